@@ -1,0 +1,34 @@
+/* What the generated sources give the runtime.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_PROGRAM_H
+#define PDRT_PROGRAM_H
+
+#include "runtime/core/api.h"
+
+/* Runs the steps. The inputs have been checked against their ports, and their `data` is never
+ * NULL. It sets `data`, `shape` and `lod` of each output; the runtime has set the other fields. */
+typedef pdrt_status pdrt_execute_function(pdrt_context *context, const void *weights,
+                                          const pdrt_tensor *inputs, pdrt_tensor *outputs);
+
+typedef struct pdrt_program {
+    pdrt_signature signature;
+    /* For each input, nonzero if its LoD only passes through to outputs. It may then be left
+     * out: the steps see levels of no offsets, and outputs that inherit them have no LoD. */
+    const uint8_t *lod_is_optional;
+    uint64_t fingerprint;
+    uint64_t weight_bytes; /* of the blob, after its header */
+    /* The steps for the best instruction set that this CPU has, or NULL if it has none of those
+     * that they were compiled for. `instruction_sets` lists those, for the message. */
+    pdrt_execute_function *(*choose_execute)(void);
+    const char *instruction_sets;
+    const char *const *step_labels;
+    int step_count;
+    int chunk_count;
+    int array_count;
+} pdrt_program;
+
+/* Generated, as is pdrt_model_open_embedded. */
+extern const pdrt_program pdrt_the_program;
+
+#endif

@@ -1,0 +1,150 @@
+/* The arena and the failure path of a compilation. */
+#include "support/context.h"
+
+#include <assert.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SEPARATE_ALLOCATIONS 1
+#endif
+#endif
+#if defined(SEPARATE_ALLOCATIONS) || defined(__SANITIZE_ADDRESS__)
+/* A chunk per allocation lets AddressSanitizer see every overrun. */
+enum { CHUNK_BYTES = 0 };
+#else
+enum { CHUNK_BYTES = 256 * 1024 };
+#endif
+
+enum { ALIGNMENT = 16, MESSAGE_BYTES = 16384 };
+
+typedef struct Chunk {
+    struct Chunk *previous;
+    _Alignas(ALIGNMENT) unsigned char bytes[];
+} Chunk;
+
+typedef struct Deferred {
+    struct Deferred *previous;
+    void (*release)(void *);
+    void *resource;
+} Deferred;
+
+struct Context {
+    Chunk *chunks;
+    unsigned char *free_bytes;
+    size_t free_size;
+    Deferred *deferred;
+    jmp_buf *handler;
+    const char *place;
+    char message[MESSAGE_BYTES];
+};
+
+Context *context_create(void) {
+    return calloc(1, sizeof(Context));
+}
+
+void context_destroy(Context *context) {
+    if (!context) {
+        return;
+    }
+    for (Deferred *deferred = context->deferred; deferred; deferred = deferred->previous) {
+        deferred->release(deferred->resource);
+    }
+    while (context->chunks) {
+        Chunk *chunk = context->chunks;
+        context->chunks = chunk->previous;
+        free(chunk);
+    }
+    free(context);
+}
+
+static unsigned char *add_chunk(Context *context, size_t bytes) {
+    Chunk *chunk = calloc(1, sizeof(Chunk) + bytes);
+    if (!chunk) {
+        context_fail(context, "out of memory while allocating %zu bytes", bytes);
+    }
+    chunk->previous = context->chunks;
+    context->chunks = chunk;
+    return chunk->bytes;
+}
+
+void *context_allocate(Context *context, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) {
+        context_fail(context, "out of memory while allocating %zu items of %zu bytes", count, size);
+    }
+    if (bytes >= CHUNK_BYTES / 8) {
+        return add_chunk(context, bytes);
+    }
+    bytes = (bytes / ALIGNMENT + (bytes % ALIGNMENT != 0 || bytes == 0)) * ALIGNMENT;
+    if (bytes > context->free_size) {
+        context->free_bytes = add_chunk(context, CHUNK_BYTES);
+        context->free_size = CHUNK_BYTES;
+    }
+    void *memory = context->free_bytes;
+    context->free_bytes += bytes;
+    context->free_size -= bytes;
+    return memory;
+}
+
+void *context_copy(Context *context, const void *items, size_t count, size_t size) {
+    void *copy = context_allocate(context, count, size);
+    if (count > 0) {
+        memcpy(copy, items, count * size);
+    }
+    return copy;
+}
+
+void context_defer(Context *context, void (*release)(void *), void *resource) {
+    Deferred *deferred = NEW(context, Deferred);
+    *deferred = (Deferred){context->deferred, release, resource};
+    context->deferred = deferred;
+}
+
+bool context_try(Context *context, void (*body)(void *), void *argument) {
+    jmp_buf handler;
+    jmp_buf *const outer = context->handler;
+    const char *const place = context->place;
+    if (setjmp(handler)) {
+        context->handler = outer;
+        context->place = place;
+        return false;
+    }
+    context->handler = &handler;
+    body(argument);
+    context->handler = outer;
+    return true;
+}
+
+const char *context_message(const Context *context) {
+    return context->message;
+}
+
+void context_fail(Context *context, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    context_fail_list(context, format, arguments);
+}
+
+void context_fail_list(Context *context, const char *format, va_list arguments) {
+    /* Formatted aside, since an argument may be the previous message. */
+    char message[MESSAGE_BYTES];
+    int used = context->place ? snprintf(message, sizeof message, "%.2000s: ", context->place) : 0;
+    vsnprintf(message + used, sizeof message - (size_t)used, format, arguments);
+    memcpy(context->message, message, strlen(message) + 1);
+    context_fail_again(context);
+}
+
+void context_fail_again(Context *context) {
+    assert(context->handler && "a failure outside context_try");
+    longjmp(*context->handler, 1);
+}
+
+const char *context_set_place(Context *context, const char *place) {
+    const char *previous = context->place;
+    context->place = place;
+    return previous;
+}
