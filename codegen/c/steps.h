@@ -1,0 +1,29 @@
+/* The C source of a scheduled module's steps. */
+#ifndef CODEGEN_C_STEPS_H
+#define CODEGEN_C_STEPS_H
+
+#include "ir/ir.h"
+
+/* A tensor of the weight blob. */
+typedef struct StoredTensor {
+    const Value *value; /* a constant */
+    int64_t offset;     /* from the end of the blob's header */
+    int64_t bytes;
+} StoredTensor;
+
+typedef struct Steps {
+    /* A file that defines PDRT_ISA_NAME(pdrt_execute), a pdrt_execute_function. It is written as
+     * those under kernels/ are, with pdrt_ prefixes and includes from the project's root. It holds
+     * no parameter's value, so its hash serves as the graph's fingerprint. */
+    const char *source;
+    Strings labels; /* one per step */
+    int chunk_count;
+    int array_count;
+    bool *lod_is_optional; /* one per input */
+    VECTOR(StoredTensor) tensors;
+    int64_t weight_bytes;
+} Steps;
+
+Steps steps_generate(Module *module);
+
+#endif

@@ -1,0 +1,202 @@
+/* The core ops, and the builders that make them.
+ *
+ * A builder fails with a diagnostic where operands can never suit, and adds a run-time check
+ * where only their sizes can tell. It may return an equal, simpler value instead of a new op.
+ * Axes are counted from 0, and never negative. */
+#ifndef IR_OPS_H
+#define IR_OPS_H
+
+#include "ir/ir.h"
+
+/* The op table. op_elementwise and op_reduce stand for one op per function. */
+#define CORE_OPS(OP)                                                                               \
+    OP(constant) OP(dims) OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce)          \
+    OP(reshape) OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad)    \
+    OP(gather) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call)  \
+    OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)              \
+    OP(array_join) OP(segment)
+
+#define DECLARE_OP(name) extern const OpDefinition op_##name;
+CORE_OPS(DECLARE_OP)
+#undef DECLARE_OP
+
+/* The op of that name, or NULL. */
+const OpDefinition *op_definition_find(const char *name);
+
+/* Constants. `data` is aligned and lives as long as the context; it is not copied. */
+
+Value *ir_constant(Module *module, Element element, Shape shape, const void *data);
+/* A parameter of the model. It bears the attribute `weight`. */
+Value *ir_weight(Module *module, const char *name, Element element, Shape shape, const void *data);
+/* Of rank 0. */
+Value *ir_scalar(Module *module, Element element, Scalar scalar);
+Value *ir_number(Module *module, Element element, double number);
+Value *ir_like(const Value *model, double number);
+/* A vector of constants. */
+Value *ir_reals(Module *module, Element element, int count, const double *reals);
+Value *ir_integers(Module *module, Element element, int count, const int64_t *integers);
+
+/* Between tensors and dimensions. */
+
+/* A tensor of fixed shape that holds dimensions, of any element type. */
+Value *ir_dims(Module *module, Element element, Shape shape, const Dim *const *dims);
+Value *ir_dim(Element element, const Dim *dim); /* of rank 0 */
+/* The one element of `scalar`, clamped to [least, most]: what it is known to be, or else a new
+ * symbol. Reals are truncated. */
+const Dim *ir_bind(Value *scalar, int64_t least, int64_t most);
+/* Each element of a tensor of fixed shape, as ir_bind gives it within +-MAX_EXTENT. */
+Dims ir_bind_all(Value *tensor);
+
+/* Run-time checks. A failure names the Paddle op and then gives the message. */
+
+/* Requires least <= most. The message's first "{}" stands for `least`, its second for `most`. */
+void ir_require_at_most(const Dim *least, const Dim *most, const char *message);
+/* Requires the two to be equal, and returns the simpler. `what` is a plural noun phrase, such as
+ * "the channels of the input and the filter". */
+const Dim *ir_require_equal(const Dim *left, const Dim *right, const char *what);
+/* Requires low <= element < high of each element of an integer tensor. `what` names one of them,
+ * such as "an id". */
+void ir_check_range(Value *integers, const Dim *low, const Dim *high, const char *what);
+/* Requires each element of a bool tensor to be true. */
+void ir_check(Value *conditions, const char *message);
+
+/* Elementwise ops. Operands broadcast as in NumPy, but only along dimensions known to be 1; others
+ * must be equal. Element types are promoted. */
+
+Value *ir_unary(Function function, Value *operand);
+Value *ir_binary(Function function, Value *left, Value *right);
+Value *ir_select(Value *condition, Value *if_true, Value *if_false);
+Value *ir_cast(Value *operand, Element element);
+
+#define IR_BINARY(name, function)                                                                  \
+    static inline Value *name(Value *left, Value *right) {                                         \
+        return ir_binary(function, left, right);                                                   \
+    }
+IR_BINARY(ir_add, FUNCTION_ADD)
+IR_BINARY(ir_subtract, FUNCTION_SUBTRACT)
+IR_BINARY(ir_multiply, FUNCTION_MULTIPLY)
+IR_BINARY(ir_divide, FUNCTION_DIVIDE)
+IR_BINARY(ir_min, FUNCTION_MIN)
+IR_BINARY(ir_max, FUNCTION_MAX)
+IR_BINARY(ir_less, FUNCTION_LESS)
+IR_BINARY(ir_equal, FUNCTION_EQUAL)
+#undef IR_BINARY
+
+/* With a number in the operand's type. Adding 0 and multiplying by 1 build nothing. */
+Value *ir_plus(Value *operand, double addend);
+Value *ir_times(Value *operand, double factor);
+/* min(max(operand, low), high). An infinite bound builds nothing. */
+Value *ir_clamp(Value *operand, double low, double high);
+
+/* Reduces the axes whose bits are set, leaving each with extent 1. */
+Value *ir_reduce(Function function, Value *operand, unsigned axes);
+Value *ir_mean(Value *operand, unsigned axes);
+
+/* Views, which copy nothing. */
+
+/* Requires the same number of elements. */
+Value *ir_reshape(Value *operand, Shape shape);
+/* Requires that `operand` has this shape, or this extent, and gives it that type. `what` names the
+ * operand, such as "the bias". */
+Value *ir_assume(Value *operand, Shape shape, const char *what);
+Value *ir_assume_dim(Value *operand, int axis, const Dim *dim, const char *what);
+/* Removes the axes whose bits are set, requiring each to be 1. */
+Value *ir_squeeze(Value *operand, unsigned axes);
+Value *ir_unsqueeze(Value *operand, int axis);
+/* To one axis. */
+Value *ir_flatten(Value *operand);
+/* The elements from `offset` on, which the caller knows to lie within the operand. */
+Value *ir_subview(Value *operand, const Dim *offset, Shape shape);
+
+/* Data movement. */
+
+/* Axis k of the result is axis `permutation[k]` of the operand. */
+Value *ir_transpose(Value *operand, const int *permutation);
+/* Moves one axis, keeping the order of the others. */
+Value *ir_move_axis(Value *operand, int from, int to);
+/* Repeats along new leading axes and along those known to be 1. With a scalar, it fills. */
+Value *ir_broadcast(Value *operand, Shape shape);
+/* `count` positions from `start`, `step` apart, which the caller knows to lie within the axis. */
+Value *ir_slice(Value *operand, int axis, const Dim *start, const Dim *count, int64_t step);
+Value *ir_concat(Value *const *operands, int count, int axis);
+/* Surrounds each axis k with `before[k]` and `after[k]` copies of a scalar. Negative ones crop. */
+Value *ir_pad(Value *operand, const Dim *const *before, const Dim *const *after, Value *filler);
+/* Replaces `axis` by the axes of `indices`, each of which is required to lie within it. */
+Value *ir_gather(Value *operand, int axis, Value *indices, const char *what);
+/* [..., rows, columns] -> [..., ceil(columns / 16), rows, 16], padded with zeros: the panels that
+ * kernels read. It is computed at build time for a constant. */
+Value *ir_pack(Value *matrices);
+
+/* Ops that have kernels. They take any element type that makes sense; f32 is the fast one. */
+
+/* [..., rows, depth] x [..., depth, columns]. Ranks are at least 2, and batches broadcast. */
+Value *ir_matmul(Value *left, Value *right);
+
+enum { MAX_WINDOW_RANK = 3 };
+
+/* Output position p sees input positions p * stride - padding + tap * dilation. */
+typedef struct Window {
+    int rank;
+    const Dim *output[MAX_WINDOW_RANK];
+    const Dim *kernel[MAX_WINDOW_RANK];
+    const Dim *stride[MAX_WINDOW_RANK];
+    const Dim *dilation[MAX_WINDOW_RANK];
+    const Dim *padding[MAX_WINDOW_RANK]; /* before the input; what comes after is implied */
+} Window;
+
+/* The window of an op_conv or op_pool. */
+Window op_window(const Op *op);
+
+/* Channels last: [batch, positions..., channels] with Paddle's [filters, channels / groups,
+ * kernel...] gives [batch, output..., filters]. Transpose around it for channels first: the
+ * layout pass cancels such pairs. */
+Value *ir_conv(Value *input, Value *filter, const Window *window, int64_t groups);
+/* Channels last. The maximum of no taps is the least finite number. */
+Value *ir_max_pool(Value *input, const Window *window);
+/* Divides by the number of taps within the input and these margins around it: one before each
+ * axis, then one after each. */
+Value *ir_average_pool(Value *input, const Window *window, const Dim *const *counted_margins);
+/* Along the last axis. A logit counts as at most 64 below the largest. */
+Value *ir_softmax(Value *input);
+/* Along the last axis, with a vector each for the scale and the bias. */
+Value *ir_layer_norm(Value *input, Value *scale, Value *bias, double epsilon);
+
+/* Loops, for whatever the ops above do not express. See expr.h. */
+
+/* result[index_of(shape)] = value. */
+Value *ir_generate(Shape shape, const Expr *value);
+/* Runs the nests in turn. Together they must set every element before it is read. */
+Value *ir_loop(Element element, Shape shape, const Nest *nests, int count);
+
+/* Starts a call of the kernel that kernels/cpu/KERNEL.h declares as
+ *
+ *     pdrt_status pdrt_KERNEL(pdrt_context *, const pdrt_KERNEL_shape *, arguments..., results...)
+ *
+ * Add the arguments (const pointers), the results (pointers), and an attribute for each field of
+ * the shape struct, named as its designator is: "rows", "window.stride". Then op_finish it. A kernel
+ * whose result size depends on the data fills a result of the greatest size and returns a count;
+ * ir_bind and ir_slice then cut it. An unused call is removed. */
+Op *ir_call(Module *module, const char *kernel);
+
+/* Control flow. Build each block between two calls of module_enter, and push its results. A
+ * condition is a bool tensor of one element. */
+
+/* The blocks' results agree in element type and rank. Where extents differ, the op's result has a
+ * new symbol. */
+Op *ir_if(Value *condition, Block *if_true, Block *if_false);
+/* The body has an argument for each initial value. Its results are the next condition, then the
+ * next value of each argument. Each extent of an argument is either the same throughout, or a new
+ * symbol of its own in [0, MAX_EXTENT]. The op's results have the types of the arguments. */
+Op *ir_while(Value *condition, Values initial, Block *body);
+
+/* Tensor arrays are handles to mutable lists. An index is an integer tensor of one element. */
+
+Value *ir_array_create(Module *module);
+void ir_array_write(Value *array, Value *index, Value *item);
+Value *ir_array_length(Value *array); /* i64, of rank 0 */
+/* The item is required to exist, and to have this type. Each NULL in `shape` becomes a symbol. */
+Value *ir_array_read(Value *array, Value *index, Element element, Shape shape);
+/* All items, joined along `axis` of the result, which under `stack` is a new one. */
+Value *ir_array_join(Value *array, int axis, bool stack, Element element, Shape shape);
+
+#endif

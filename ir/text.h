@@ -1,0 +1,15 @@
+/* The text form of a module. Printing what was parsed gives the same text. */
+#ifndef IR_TEXT_H
+#define IR_TEXT_H
+
+#include "ir/ir.h"
+
+const char *module_print(const Module *module);
+
+/* Whether `text` starts as the text form does. */
+bool module_is_text(const char *text);
+/* Builds exactly the ops that are written, folding none, and verifies them. A failure names
+ * `path`, the line and the column. */
+Module *module_parse(Context *context, const char *path, const char *text);
+
+#endif

@@ -1,0 +1,20 @@
+/* The passes, in order. */
+#ifndef PASSES_PIPELINE_H
+#define PASSES_PIPELINE_H
+
+#include "ir/ir.h"
+
+typedef struct Pass {
+    const char *name;
+    int level; /* the least -O level that runs it */
+    void (*run)(Module *module);
+} Pass;
+
+/* Names are unique. After the last pass, a module is ready for the code generator. */
+extern const Pass pipeline[];
+extern const int pipeline_length;
+
+/* Runs one pass, removes the dead code that it leaves, and verifies the module. */
+void pass_run(const Pass *pass, Module *module);
+
+#endif
