@@ -10,6 +10,8 @@
 #include "support/map.h"
 #include "support/vector.h"
 
+enum { SOURCE_DEPTH_LIMIT = 64 };
+
 typedef struct SourceBlock SourceBlock;
 
 typedef enum SourceKind {
@@ -68,7 +70,9 @@ typedef struct SourceOp {
 } SourceOp;
 
 struct SourceBlock {
-    SourceBlock *parent; /* NULL for the main block */
+    int index;            /* in the program's `blocks` */
+    SourceBlock *parent;  /* NULL for the main block */
+    SourceBlock *forward; /* the block that this one is the gradient of, or NULL */
     VECTOR(SourceVariable *) variables;
     Map variables_by_name;
     VECTOR(SourceOp *) ops; /* without feed and fetch ops */
@@ -88,17 +92,19 @@ typedef struct SourceProgram {
     /* The Paddle release that wrote it, as major * 1000000 + minor * 1000 + patch. Files before
      * 1.6 hold 0; PIR files count as 3000000. */
     int64_t version;
-    VECTOR(SourceBlock *) blocks; /* the main block first */
-    Strings feeds;                /* in feed order; empty if the file has no feed ops */
-    VECTOR(SourceFetch) fetches;  /* in fetch order */
+    /* The main block comes first. At most one op runs each of the others, and they nest at most
+     * SOURCE_DEPTH_LIMIT deep, so a recursive walk ends. */
+    VECTOR(SourceBlock *) blocks;
+    Strings feeds;               /* in feed order; empty if the file has no feed ops */
+    VECTOR(SourceFetch) fetches; /* in fetch order */
 } SourceProgram;
 
 /* Reads the program at a directory, a prefix or a file, telling the format from the content. */
 SourceProgram *source_read(Context *context, const char *path);
 
 /* Sets `data` on the persistable tensors, from the combined file or the directory `params`, or
- * with NULL from the files beside the program. Fails if one that an op reads is missing, is
- * truncated or contradicts its declaration. */
+ * with NULL from the files beside the program. Fails if one is truncated or contradicts
+ * its declaration, or if one is missing that the program reads before it writes it. */
 void source_read_weights(Context *context, SourceProgram *program, const char *params);
 
 /* The declaration that `name` refers to inside `block`, or NULL. */
@@ -111,6 +117,8 @@ const SourceAttribute *source_find_attribute(const SourceOp *op, const char *nam
  * format. Returns false for a type that pdcc lacks. */
 bool source_element(int64_t code, Element *element);
 
+/* A shape as text: "[?,3,224,224]". */
+const char *source_print_shape(Context *context, Integers shape);
 /* The program as text, one op to a line. */
 const char *source_print(Context *context, const SourceProgram *program);
 

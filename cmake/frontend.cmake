@@ -1,0 +1,19 @@
+# The frontend: the readers of saved programs and the importers of their ops.
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+set(schema_directory ${PROJECT_BINARY_DIR}/schema)
+file(MAKE_DIRECTORY ${schema_directory})
+add_custom_command(
+  OUTPUT ${schema_directory}/program_desc.pb-c.c ${schema_directory}/program_desc.pb-c.h
+  COMMAND ${PROTOC_C} --c_out=${schema_directory} program_desc.proto
+  DEPENDS ${PROJECT_SOURCE_DIR}/frontend/read/program_desc.proto
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/frontend/read
+  VERBATIM)
+add_library(pdcc_schema STATIC ${schema_directory}/program_desc.pb-c.c)
+target_include_directories(pdcc_schema SYSTEM PUBLIC ${schema_directory})
+target_link_libraries(pdcc_schema PUBLIC PkgConfig::PROTOBUF_C)
+
+pdcc_library(frontend)
+target_link_libraries(pdcc_frontend PUBLIC pdcc_support PRIVATE pdcc_schema PkgConfig::JANSSON)

@@ -1,0 +1,17 @@
+/* Telling what a file holds from its first bytes. */
+#ifndef FRONTEND_READ_CONTENT_H
+#define FRONTEND_READ_CONTENT_H
+
+#include "support/file.h"
+
+/* The first bytes of a regular file, followed by a zero byte. */
+Bytes content_head(Context *context, const char *path);
+/* Whether a file starts as a JSON object. */
+bool content_is_json(Bytes head);
+/* Whether a file starts as a tensor that Paddle stored. */
+bool content_is_tensor(Bytes head);
+/* For an empty file, or one of a kind that people mistake for a model or for weights: what it is
+ * and what to do, to follow "it is". Otherwise NULL. */
+const char *content_mistake(Bytes head);
+
+#endif

@@ -1,0 +1,3 @@
+add_executable(print_source print_source.c)
+set_target_properties(print_source PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(print_source PRIVATE pdcc_frontend)
