@@ -2,7 +2,15 @@
  *
  * It follows ProgramDesc. Ops have legacy names, named slots and attributes, and variables are
  * names that ops may assign more than once. The PIR reader translates to the same names, so that
- * an op has one importer whatever the format. */
+ * an op has one importer whatever the format:
+ *
+ * - A value is a variable, named as its `data` op or its parameter, or else "%ID". An op that
+ *   works in place assigns to the variable of its operand, even from inside a loop.
+ * - An attribute that PIR passes as an operand holds numbers if it is constant. Otherwise it names
+ *   one variable of rank 0 or 1, or a list of variables of one element each.
+ * - Control flow is `if` (Cond -> Out; true_block, false_block) and `while_loop` (Condition, X ->
+ *   Out; sub_block, whose arguments the strings in `arguments` name). Their blocks end in `yield`
+ *   (X), which in a loop gives the next condition first. */
 #ifndef FRONTEND_SOURCE_H
 #define FRONTEND_SOURCE_H
 
@@ -67,6 +75,9 @@ typedef struct SourceOp {
     SourceSlots inputs;
     SourceSlots outputs;
     VECTOR(SourceAttribute) attributes;
+    /* For a gradient op from PIR, whose cotangents are not named after forward variables: the op
+     * that it differentiates. It has that op's attributes, and all its slots as inputs. */
+    const struct SourceOp *forward;
 } SourceOp;
 
 struct SourceBlock {
