@@ -169,7 +169,7 @@ Value *op_finish(Op *op);
 const Attribute *op_find_attribute(const Op *op, const char *name);
 int64_t op_integer(const Op *op, const char *name);
 const Dim *op_dim(const Op *op, const char *name);
-const Dim *const *op_dims(const Op *op, const char *name, int count);
+const Dim *const *op_dim_list(const Op *op, const char *name, int count);
 double op_real(const Op *op, const char *name);
 const char *op_string(const Op *op, const char *name);
 
