@@ -17,3 +17,10 @@ target_link_libraries(pdcc_schema PUBLIC PkgConfig::PROTOBUF_C)
 
 pdcc_library(frontend)
 target_link_libraries(pdcc_frontend PUBLIC pdcc_support PRIVATE pdcc_schema PkgConfig::JANSSON)
+
+# importer_families.h has a line FAMILY(name) for each frontend/ops/name.c.
+file(GLOB family_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/frontend/ops/*.c)
+list(TRANSFORM family_files REPLACE ".*/([^/]*)\\.c$" "FAMILY(\\1)\n")
+list(JOIN family_files "" family_lines)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/families/importer_families.h CONTENT "${family_lines}")
+target_include_directories(pdcc_frontend PRIVATE ${PROJECT_BINARY_DIR}/families)

@@ -1,0 +1,163 @@
+/* Decides a program's feeds and fetches, and lists the ops between them. */
+#include "frontend/survey.h"
+
+#include "frontend/importers.h"
+#include "frontend/options.h"
+
+typedef struct Surveyor {
+    Flow *flow;
+    FrontendSurvey survey;
+    Map known_types; /* those that have an importer, or are already listed as unsupported */
+    bool *is_written;
+    bool *is_read_first;
+    Strings read_first; /* the names of those, in order */
+} Surveyor;
+
+const char *survey_list_names(Context *context, Strings names) {
+    enum { MOST_SHOWN = 30 };
+    Text text = {.context = context};
+    for (int i = 0; i < names.count && i < MOST_SHOWN; i++) {
+        text_printf(&text, "%s%s", i > 0 ? ", " : "", names.items[i]);
+    }
+    if (names.count > MOST_SHOWN) {
+        text_printf(&text, " and %d more", names.count - MOST_SHOWN);
+    }
+    return names.count > 0 ? text_string(&text) : "none";
+}
+
+static bool contains(Strings names, const char *name) {
+    EACH(i, names) {
+        if (string_equals(names.items[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A name is that of a saved output, or else of a variable of the main block. */
+static FlowVariable *find_variable(const Flow *flow, const char *flag, const char *name) {
+    const char *variable_name = name;
+    EACH(i, flow->program->fetches) {
+        if (string_equals(flow->program->fetches.items[i].name, name)) {
+            variable_name = flow->program->fetches.items[i].variable;
+        }
+    }
+    FlowVariable *variable = flow_find(flow, flow->main->source, variable_name);
+    if (variable) {
+        return variable;
+    }
+    EACH(i, flow->variables) {
+        if (string_equals(flow->variables.items[i]->declaration->name, name)) {
+            context_fail(flow->context,
+                         "%s %s: that variable exists only inside a loop or a branch", flag, name);
+        }
+    }
+    context_fail(flow->context, "%s %s: the program has no such variable", flag, name);
+}
+
+static FlowVariables choose_fetches(Surveyor *surveyor, const FrontendOptions *options) {
+    const Flow *flow = surveyor->flow;
+    const bool is_saved = options->fetches.count == 0;
+    const int count = is_saved ? flow->program->fetches.count : options->fetches.count;
+    FlowVariables variables = {0};
+    for (int i = 0; i < count; i++) {
+        const char *name =
+            is_saved ? flow->program->fetches.items[i].name : options->fetches.items[i];
+        FlowVariable *variable = find_variable(flow, is_saved ? "fetch" : "--fetch", name);
+        PUSH(flow->context, &variables, variable);
+        PUSH(flow->context, &surveyor->survey.fetches,
+             (SourceFetch){name, variable->declaration->name});
+    }
+    return variables;
+}
+
+static void note_reads(Surveyor *surveyor, FlowVariables reads) {
+    EACH(i, reads) {
+        const FlowVariable *variable = reads.items[i];
+        const int number = variable->number;
+        if (variable->block == surveyor->flow->main && !variable->declaration->is_persistable &&
+            variable->declaration->kind == SOURCE_TENSOR && !variable->is_cut &&
+            !surveyor->is_written[number] && !surveyor->is_read_first[number]) {
+            surveyor->is_read_first[number] = true;
+            PUSH(surveyor->flow->context, &surveyor->read_first, variable->declaration->name);
+        }
+    }
+}
+
+static void list_ops(Surveyor *surveyor, const FlowBlock *block) {
+    Context *context = surveyor->flow->context;
+    EACH(i, block->ops) {
+        const FlowOp *op = &block->ops.items[i];
+        if (!op->is_needed) {
+            continue;
+        }
+        PUSH(context, &surveyor->survey.ops, op->source);
+        if (!map_get(&surveyor->known_types, op->source->type)) {
+            map_put(&surveyor->known_types, op->source->type, op);
+            PUSH(context, &surveyor->survey.unsupported, op->source->saved_type);
+        }
+        note_reads(surveyor, op->reads);
+        EACH(j, op->blocks) {
+            list_ops(surveyor, op->blocks.items[j]);
+        }
+        EACH(j, op->outputs) {
+            surveyor->is_written[op->outputs.items[j]->number] = true;
+        }
+    }
+}
+
+/* A cut drops the saved feeds that it leaves unused. */
+static void choose_feeds(Surveyor *surveyor, const FrontendOptions *options, bool is_cut) {
+    const Flow *flow = surveyor->flow;
+    Strings *feeds = &surveyor->survey.feeds;
+    const Strings saved =
+        flow->program->feeds.count > 0 ? flow->program->feeds : surveyor->read_first;
+    EACH(i, saved) {
+        const FlowVariable *variable = find_variable(flow, "feed", saved.items[i]);
+        if ((!is_cut || flow_is_live(flow->main->live_at_start, variable)) &&
+            !contains(*feeds, saved.items[i])) {
+            PUSH(flow->context, feeds, saved.items[i]);
+        }
+    }
+    EACH(i, options->feeds) {
+        const char *name =
+            find_variable(flow, "--feed", options->feeds.items[i])->declaration->name;
+        if (!contains(*feeds, name)) {
+            PUSH(flow->context, feeds, name);
+        }
+    }
+}
+
+FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
+    Context *context = flow->context;
+    Surveyor surveyor = {
+        .flow = flow,
+        .known_types = importers_by_type(context),
+        .is_written = NEW_ARRAY(context, bool, flow->variables.count),
+        .is_read_first = NEW_ARRAY(context, bool, flow->variables.count),
+    };
+    EACH(i, options->user_ops) {
+        const UserOpOption option = option_parse_user_op(context, options->user_ops.items[i]);
+        map_put(&surveyor.known_types, option.type, option.path);
+    }
+    EACH(i, options->feeds) {
+        const char *name = options->feeds.items[i];
+        find_variable(flow, "--feed", name)->is_cut = !contains(flow->program->feeds, name);
+    }
+    const bool is_cut = options->feeds.count > 0 || options->fetches.count > 0;
+    const FlowVariables fetches = choose_fetches(&surveyor, options);
+    flow->keeps_assertions = !is_cut;
+    flow_mark(flow, fetches);
+    list_ops(&surveyor, flow->main);
+    note_reads(&surveyor, fetches);
+    choose_feeds(&surveyor, options, is_cut);
+    return surveyor.survey;
+}
+
+FrontendSurvey frontend_survey(Context *context, const SourceProgram *program,
+                               const FrontendOptions *options) {
+    const char *place = context_set_place(context, program->path);
+    const FrontendSurvey survey = survey_flow(flow_create(context, program), options);
+    context_set_place(context, place);
+    return survey;
+}
