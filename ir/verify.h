@@ -8,4 +8,8 @@
  * within their scope, and the ports are well formed. */
 void module_verify(Module *module);
 
+/* The same. A failure starts with what `places` has for the address of the op, or of the port's
+ * name, that is at fault. */
+void module_verify_at(Module *module, const Map *places);
+
 #endif

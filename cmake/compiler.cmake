@@ -1,0 +1,59 @@
+# The compiler: the IR, the passes, the code generator and the command line.
+
+set(generated_directory ${PROJECT_BINARY_DIR}/generated)
+
+pdcc_library(ir)
+target_link_libraries(pdcc_ir PUBLIC pdcc_support)
+
+# importer_families.h has a line FAMILY(NAME) for each frontend/ops/NAME.c.
+file(GLOB family_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/frontend/ops/*.c)
+set(families "")
+foreach(file ${family_files})
+  get_filename_component(family ${file} NAME_WE)
+  string(APPEND families "FAMILY(${family})\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generated_directory}/importer_families.h CONTENT "${families}")
+if(TARGET pdcc_frontend)
+  target_include_directories(pdcc_frontend PRIVATE ${generated_directory})
+  target_link_libraries(pdcc_frontend PUBLIC pdcc_ir)
+endif()
+
+if(NOT (TARGET pdcc_frontend AND TARGET pdcc_runtime AND EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c))
+  return()
+endif()
+
+# The files that ship inside the output are embedded in the compiler as strings.
+file(GLOB_RECURSE shipped_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  runtime/*.c runtime/*.h kernels/*.c kernels/*.h kernels/*.inc)
+file(CONFIGURE OUTPUT ${generated_directory}/shipped_files.txt CONTENT "${shipped_files}")
+add_custom_command(
+  OUTPUT ${generated_directory}/embedded.c
+  COMMAND ${CMAKE_COMMAND} -DLIST=${generated_directory}/shipped_files.txt
+          -DOUTPUT=${generated_directory}/embedded.c -P cmake/embed.cmake
+  DEPENDS cmake/embed.cmake ${generated_directory}/shipped_files.txt ${shipped_files}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Embedding the runtime and the kernels"
+  VERBATIM)
+set_source_files_properties(${generated_directory}/embedded.c
+  PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+
+pdcc_library(codegen)
+target_sources(pdcc_codegen PRIVATE ${generated_directory}/embedded.c)
+target_link_libraries(pdcc_codegen PUBLIC pdcc_ir PRIVATE pdcc_runtime)
+
+pdcc_library(cli)
+target_compile_definitions(pdcc_cli PRIVATE PDCC_VERSION="${PROJECT_VERSION}")
+
+file(GLOB awaited CONFIGURE_DEPENDS passes/pipeline.c codegen/c/steps.c frontend/frontend.c)
+list(LENGTH awaited awaited_count)
+if(awaited_count LESS 3)
+  return()
+endif()
+
+pdcc_library(passes)
+target_link_libraries(pdcc_passes PUBLIC pdcc_ir)
+
+target_link_libraries(pdcc_cli PUBLIC pdcc_frontend pdcc_passes pdcc_codegen pdcc_runtime)
+add_executable(pdcc cli/main.c)
+target_link_libraries(pdcc PRIVATE pdcc_cli)
+install(TARGETS pdcc)
