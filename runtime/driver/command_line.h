@@ -1,0 +1,29 @@
+/* The flags of a built program.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_COMMAND_LINE_H
+#define PDRT_COMMAND_LINE_H
+
+#include "runtime/core/api.h"
+
+#include <stdbool.h>
+
+typedef struct pdrt_command_line {
+    char **inputs; /* the values of --input, in order */
+    int input_count;
+    const char *output;
+    const char *weights;
+    int threads;
+    int repeat; /* 0 without the flag */
+    bool profile;
+    bool help;
+} pdrt_command_line;
+
+/* `words` are the arguments after the program's name. `inputs` reuses their array. */
+bool pdrt_command_line_parse(int count, char **words, pdrt_command_line *command,
+                             pdrt_error *error);
+
+/* Prints the flags, and the model's inputs and outputs. */
+void pdrt_command_line_help(const char *program);
+
+#endif

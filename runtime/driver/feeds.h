@@ -1,0 +1,16 @@
+/* Gathering a model's inputs from the files that --input names.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_FEEDS_H
+#define PDRT_FEEDS_H
+
+#include "runtime/core/api.h"
+
+#include <stdbool.h>
+
+/* Each of `arguments` is IN.npz or NAME=FILE.npy, and the last that has an array provides it.
+ * `inputs` starts zeroed. Whatever the outcome, pdrt_tensor_free frees each. */
+bool pdrt_feeds_load(const pdrt_signature *signature, int count, char *const *arguments,
+                     pdrt_tensor *inputs, pdrt_error *error);
+
+#endif
