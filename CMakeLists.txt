@@ -39,6 +39,7 @@ pdcc_library(support)
 target_link_libraries(pdcc_support PUBLIC m)
 
 include(cmake/runtime.cmake OPTIONAL)
+include(cmake/kernels.cmake)
 include(cmake/frontend.cmake OPTIONAL)
 include(cmake/compiler.cmake OPTIONAL)
 

@@ -1,0 +1,180 @@
+/* Runs expansion, depthwise convolution and projection band by band. The expanded rows lie in a
+ * ring, so those that two bands share are neither copied nor computed again.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#include "kernels/cpu/separable.h"
+
+#include "kernels/cpu/depthwise_band.h"
+#include "kernels/cpu/product.h"
+
+PDRT_ISA_BEGIN
+
+typedef struct stage {
+    const float *panels;
+    const pdrt_epilogue *epilogue;
+} stage;
+
+typedef struct separable_job {
+    const pdrt_separable_shape *shape;
+    const float *input;
+    float *output;
+    stage expansion;
+    stage depthwise;
+    stage projection;
+    int64_t parts;
+    int64_t band_rows; /* of the output */
+    int64_t ring_rows;
+    int64_t ring_floats;
+    int64_t band_floats;
+    float *scratch; /* a ring and a band for each worker */
+} separable_job;
+
+static void multiply_pixels(const stage *pointwise, pdrt_gemm_shape shape, int64_t first,
+                            const float *input, float *output) {
+    pdrt_multiply(&(pdrt_product){.rows = shape.rows,
+                                  .depth = shape.depth,
+                                  .columns = shape.columns,
+                                  .left = input,
+                                  .row_stride = shape.depth,
+                                  .depth_stride = 1,
+                                  .panels = pointwise->panels,
+                                  .output = output,
+                                  .output_stride = shape.columns,
+                                  .epilogue = pointwise->epilogue,
+                                  .first_row = first});
+}
+
+static void expand_rows(const separable_job *job, int64_t image, pdrt_span rows, float *ring) {
+    const pdrt_separable_shape *shape = job->shape;
+    const int64_t width = shape->window.input[1];
+    for (int64_t row = rows.begin; row < rows.end;) {
+        const int64_t slot = row % job->ring_rows;
+        const int64_t count = pdrt_least(rows.end - row, job->ring_rows - slot);
+        const int64_t first = (image * shape->window.input[0] + row) * width;
+        multiply_pixels(&job->expansion,
+                        (pdrt_gemm_shape){count * width, shape->channels, shape->hidden}, first,
+                        job->input + first * shape->channels, ring + slot * width * shape->hidden);
+        row += count;
+    }
+}
+
+static void convolve_rows(const separable_job *job, int64_t image, pdrt_span rows, float *ring) {
+    const pdrt_separable_shape *shape = job->shape;
+    const pdrt_window *window = &shape->window;
+    const int64_t width = window->output[1];
+    const int64_t image_floats = pdrt_area(window->input) * shape->channels;
+    pdrt_band band = {.window = window,
+                      .channels = shape->hidden,
+                      .input = job->input + image * image_floats,
+                      .ring_rows = window->input[0],
+                      .readable = (shape->batch - image) * image_floats,
+                      .panels = job->depthwise.panels,
+                      .epilogue = job->depthwise.epilogue};
+    if (job->expansion.panels) {
+        band.input = ring;
+        band.ring_rows = job->ring_rows;
+        band.readable = job->ring_floats;
+    }
+    const int64_t step = pdrt_even_block(rows.end - rows.begin, job->band_rows);
+    int64_t expanded = 0;
+    for (int64_t row = rows.begin; row < rows.end; row += step) {
+        const int64_t count = pdrt_least(step, rows.end - row);
+        if (job->expansion.panels) {
+            const int64_t top = pdrt_window_start(window, 0, row);
+            const pdrt_span fresh = {
+                pdrt_most(expanded, top),
+                pdrt_least(top + pdrt_window_reach(window, 0, count), window->input[0])};
+            expand_rows(job, image, fresh, ring);
+            expanded = pdrt_most(expanded, fresh.end);
+        }
+        band.pixels = (pdrt_span){row * width, (row + count) * width};
+        band.first_row = image * pdrt_area(window->output) + band.pixels.begin;
+        float *output = job->output + band.first_row * shape->filters;
+        band.output = job->projection.panels ? ring + job->ring_floats : output;
+        pdrt_depthwise_band(&band);
+        if (job->projection.panels) {
+            multiply_pixels(&job->projection,
+                            (pdrt_gemm_shape){count * width, shape->hidden, shape->filters},
+                            band.first_row, band.output, output);
+        }
+    }
+}
+
+static void convolve_parts(const void *arguments, int64_t begin, int64_t end, int worker) {
+    const separable_job *job = arguments;
+    const int64_t height = job->shape->window.output[0];
+    const pdrt_span rows = pdrt_share(job->shape->batch * height, 1, job->parts, begin, end);
+    float *ring = job->scratch + worker * (job->ring_floats + job->band_floats);
+    for (int64_t image = rows.begin / height; image * height < rows.end; image++) {
+        convolve_rows(job, image, pdrt_overlap(rows, image * height, height), ring);
+    }
+}
+
+static int64_t choose_band_rows(const pdrt_separable_shape *shape) {
+    const pdrt_window *window = &shape->window;
+    const int64_t row_floats =
+        (window->input[1] * window->stride[0] + window->output[1]) * shape->hidden + 1;
+    const int64_t least_pixels = shape->hidden * shape->filters > PDRT_L2_FLOATS / 2 ? 192 : 48;
+    return pdrt_least(window->output[0], pdrt_most(PDRT_L2_FLOATS / 4 / row_floats,
+                                                   pdrt_blocks(least_pixels, window->output[1])));
+}
+
+pdrt_status pdrt_separable(pdrt_context *context, const pdrt_separable_shape *shape,
+                           const float *input, const float *expansion, const float *depthwise,
+                           const float *projection, float *output,
+                           const pdrt_epilogue *expansion_epilogue,
+                           const pdrt_epilogue *depthwise_epilogue,
+                           const pdrt_epilogue *projection_epilogue) {
+    const pdrt_window *window = &shape->window;
+    const int64_t pixels = shape->batch * pdrt_area(window->output);
+    if (pixels == 0 || shape->filters == 0) {
+        return PDRT_OK;
+    }
+    separable_job job = {.shape = shape,
+                         .input = input,
+                         .output = output,
+                         .expansion = {expansion, expansion_epilogue},
+                         .depthwise = {depthwise, depthwise_epilogue},
+                         .projection = {projection, projection_epilogue},
+                         .parts =
+                             pdrt_least(pdrt_workers(context), shape->batch * window->output[0]),
+                         .band_rows = choose_band_rows(shape)};
+    int64_t cost = pixels * pdrt_window_cost(window, shape->hidden);
+    if (expansion) {
+        job.ring_rows = pdrt_least(pdrt_window_reach(window, 0, job.band_rows), window->input[0]);
+        /* A spare line lets the last pixel be read in whole vectors. */
+        job.ring_floats = pdrt_round_up(
+            job.ring_rows * window->input[1] * shape->hidden + PDRT_LINE_FLOATS, PDRT_LINE_FLOATS);
+        cost += pdrt_product_cost(shape->batch * pdrt_area(window->input), shape->channels,
+                                  shape->hidden);
+    }
+    if (projection) {
+        job.band_floats =
+            pdrt_round_up(job.band_rows * window->output[1] * shape->hidden, PDRT_LINE_FLOATS);
+        cost += pdrt_product_cost(pixels, shape->hidden, shape->filters);
+    }
+    PDRT_TRY(pdrt_workspace_floats(context, 0, (double)(job.ring_floats + job.band_floats),
+                                   &job.scratch));
+    pdrt_parallel(context, job.parts, cost / job.parts, convolve_parts, &job);
+    return PDRT_OK;
+}
+
+pdrt_status pdrt_expand_depthwise(pdrt_context *context, const pdrt_separable_shape *shape,
+                                  const float *input, const float *expansion,
+                                  const float *depthwise, float *output,
+                                  const pdrt_epilogue *expansion_epilogue,
+                                  const pdrt_epilogue *depthwise_epilogue) {
+    return pdrt_separable(context, shape, input, expansion, depthwise, NULL, output,
+                          expansion_epilogue, depthwise_epilogue, NULL);
+}
+
+pdrt_status pdrt_depthwise_project(pdrt_context *context, const pdrt_separable_shape *shape,
+                                   const float *input, const float *depthwise,
+                                   const float *projection, float *output,
+                                   const pdrt_epilogue *depthwise_epilogue,
+                                   const pdrt_epilogue *projection_epilogue) {
+    return pdrt_separable(context, shape, input, NULL, depthwise, projection, output, NULL,
+                          depthwise_epilogue, projection_epilogue);
+}
+
+PDRT_ISA_END
