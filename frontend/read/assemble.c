@@ -21,6 +21,13 @@ SourceVariable *assemble_variable(Context *context, SourceBlock *block, const ch
     return variable;
 }
 
+void assemble_check_variable(Context *context, const SourceVariable *variable) {
+    if (variable->shape.count > RANK_LIMIT || variable->lod_levels > RANK_LIMIT) {
+        context_fail(context, "variable '%s' declares %d axes and %d levels of sequences" DAMAGED,
+                     variable->name, variable->shape.count, variable->lod_levels);
+    }
+}
+
 void assemble_integer(Context *context, SourceAttribute *attribute, int64_t value) {
     PUSH(context, &attribute->integers, value);
     PUSH(context, &attribute->reals, (double)value);

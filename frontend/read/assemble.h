@@ -4,10 +4,18 @@
 
 #include "frontend/source.h"
 
+/* Ends the message about a program that Paddle cannot have written. */
+#define DAMAGED "; the file is damaged, so save the model again"
+
+enum { RANK_LIMIT = 64 };
+
 /* Appends an empty block to the program. */
 SourceBlock *assemble_block(Context *context, SourceProgram *program, SourceBlock *parent);
 /* Declares a variable of kind SOURCE_OTHER, for the caller to fill in. */
 SourceVariable *assemble_variable(Context *context, SourceBlock *block, const char *name);
+
+/* Fails if a declaration has more axes or levels of sequences than any real one. */
+void assemble_check_variable(Context *context, const SourceVariable *variable);
 
 /* Each appends one number to both lists of an attribute. */
 void assemble_integer(Context *context, SourceAttribute *attribute, int64_t value);

@@ -8,9 +8,7 @@
 enum { CONTENT_HEAD_BYTES = 512 };
 
 #define UNPACK "an archive; unpack it first"
-#define EXPORT                                                                                     \
-    "a Python pickle, such as a .pdparams checkpoint; export the model with paddle.jit.save or "   \
-    "paddle.static.save_inference_model"
+#define PICKLE "a Python pickle, such as a .pdparams checkpoint; " EXPORT_ADVICE
 #define WEB_PAGE "a web page; download the file itself"
 
 static const struct {
@@ -21,10 +19,10 @@ static const struct {
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
     {0, "PK\x03\x04", UNPACK},
     {0, "\x1f\x8b", UNPACK},
-    {0, "\x80\x02", EXPORT},
-    {0, "\x80\x03", EXPORT},
-    {0, "\x80\x04", EXPORT},
-    {0, "\x80\x05", EXPORT},
+    {0, "\x80\x02", PICKLE},
+    {0, "\x80\x03", PICKLE},
+    {0, "\x80\x04", PICKLE},
+    {0, "\x80\x05", PICKLE},
     {0, "<!DOCTYPE", WEB_PAGE},
     {0, "<html", WEB_PAGE},
     {257, "ustar", UNPACK},

@@ -4,6 +4,8 @@
 
 #include "support/file.h"
 
+#define EXPORT_ADVICE "export the model with paddle.jit.save or paddle.static.save_inference_model"
+
 /* The first bytes of a regular file, followed by a zero byte. */
 Bytes content_head(Context *context, const char *path);
 /* Whether a file starts as a JSON object. */

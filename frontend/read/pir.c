@@ -1,126 +1,18 @@
-/* PIR to the source form: values become variables, and operands fill slots by pir_table.c. */
+/* PIR to the source form: the walk over its blocks, and the ops that give a program its structure:
+ * parameters, feeds, fetches, lists and control flow. */
 #include "frontend/read/pir.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "frontend/read/assemble.h"
+#include "frontend/read/content.h"
 #include "frontend/read/pir_finish.h"
-#include "frontend/read/pir_json.h"
+#include "frontend/read/pir_reader.h"
 #include "frontend/read/pir_table.h"
-#include "frontend/read/var_type.h"
 #include "support/text.h"
 
-enum { PIR_VERSION = 3000000, ATTRIBUTE_LIMIT = 256 };
-
-/* An SSA value: one variable, or one for each item of a list. */
-typedef struct Value {
-    Strings variables;
-    bool is_absent; /* an optional operand or result that the op does without */
-    bool is_persistable;
-} Value;
-
-typedef struct Reader {
-    Context *context;
-    SourceProgram *program;
-    Map table;
-    Map values; /* by id */
-    Map splits; /* the builtin.split op that unpacks a list, by the list's id */
-    Ports feeds;
-    Ports fetches;
-    /* A list can be mentioned often in few bytes. This bounds the names copied into slots. */
-    size_t names_left;
-} Reader;
-
-/* One op, as the file has it and as it will be. */
-typedef struct Operation {
-    const json_t *json;
-    SourceBlock *block;
-    VECTOR(const Value *) operands;
-    PirList results;
-    SourceOp *op;
-} Operation;
+enum { PIR_VERSION = 3000000, ATTRIBUTE_LIMIT = 256, NAME_LIMIT = 4096 };
 
 static void read_block(Reader *reader, const json_t *json, SourceBlock *block);
-
-static void bind(Reader *reader, int64_t id, Value value) {
-    if (id == 0 || map_get_bytes(&reader->values, &id, sizeof id)) {
-        context_fail(reader->context, "value %%%" PRId64 " is defined twice" PIR_DAMAGED, id);
-    }
-    map_put_bytes(&reader->values, &id, sizeof id, COPY_ARRAY(reader->context, Value, &value, 1));
-}
-
-static const Value *find_value(const Reader *reader, int64_t id) {
-    static const Value absent = {.is_absent = true};
-    const Value *value = id ? map_get_bytes(&reader->values, &id, sizeof id) : &absent;
-    if (!value) {
-        context_fail(reader->context,
-                     "value %%%" PRId64 " is used before it is defined" PIR_DAMAGED, id);
-    }
-    return value;
-}
-
-static void append_names(Reader *reader, Strings *list, Strings names) {
-    if ((size_t)names.count > reader->names_left) {
-        context_fail(reader->context, "its lists of values are too long" PIR_DAMAGED);
-    }
-    reader->names_left -= (size_t)names.count;
-    EACH(index, names) {
-        PUSH(reader->context, list, names.items[index]);
-    }
-}
-
-static void add_to_slot(Reader *reader, SourceSlots *slots, const char *name, const Value *value) {
-    if (slots->count == 0 || !string_equals(slots->items[slots->count - 1].name, name)) {
-        PUSH(reader->context, slots, (SourceSlot){.name = name});
-    }
-    append_names(reader, &slots->items[slots->count - 1].variables, value->variables);
-}
-
-static Value single(Context *context, const char *name) {
-    Value value = {0};
-    PUSH(context, &value.variables, name);
-    return value;
-}
-
-static const char *name_for_id(Context *context, int64_t id) {
-    return string_printf(context, "%%%" PRId64, id);
-}
-
-/* The items of a list take the ids that they have once it is split. */
-static const char *name_for_item(const Reader *reader, int64_t id, int index) {
-    Context *context = reader->context;
-    const PirList parts = pir_list(context, map_get_bytes(&reader->splits, &id, sizeof id), "O");
-    return index < parts.count
-               ? name_for_id(context, pir_integer(context, pir_item(parts, index), "%"))
-               : string_printf(context, "%%%" PRId64 ".%d", id, index);
-}
-
-/* Declares the variables of a result or of a block's argument. */
-static const Value *define(Reader *reader, SourceBlock *block, int64_t id, const json_t *type) {
-    Context *context = reader->context;
-    const char *kind = pir_string(context, type, "#");
-    const bool is_list = string_equals(kind, "0.t_vec");
-    const PirList items = is_list ? pir_list(context, type, "D") : (PirList){.count = 1};
-    Value value = {.is_absent = string_equals(kind, "NULL")};
-    EACH(index, items) {
-        const char *name = is_list ? name_for_item(reader, id, index) : name_for_id(context, id);
-        pir_read_type(context, is_list ? pir_item(items, index) : type,
-                      assemble_variable(context, block, name));
-        PUSH(context, &value.variables, name);
-    }
-    bind(reader, id, value);
-    return find_value(reader, id);
-}
-
-static int64_t result_id(const Reader *reader, const Operation *operation, int index) {
-    return pir_integer(reader->context, pir_item(operation->results, index), "%");
-}
-
-static const json_t *result_type(const Operation *operation, int index) {
-    return json_object_get(pir_item(operation->results, index), "TT");
-}
 
 static bool is_result_persistable(const Reader *reader, const Operation *operation) {
     const PirList entries = pir_list(reader->context, operation->json, "OA");
@@ -133,11 +25,6 @@ static bool is_result_persistable(const Reader *reader, const Operation *operati
     return false;
 }
 
-static const Value *define_result(Reader *reader, const Operation *operation, int index) {
-    return define(reader, operation->block, result_id(reader, operation, index),
-                  result_type(operation, index));
-}
-
 /* The main block's variable of a name that the file gives. Several ops may give the same. */
 static SourceVariable *declare_named(const Reader *reader, const char *name, const json_t *type) {
     SourceBlock *main_block = reader->program->blocks.items[0];
@@ -145,6 +32,9 @@ static SourceVariable *declare_named(const Reader *reader, const char *name, con
         context_fail(reader->context,
                      "the name '%s' could be taken for a value's id; export the model with another",
                      name);
+    }
+    if (strlen(name) > NAME_LIMIT) {
+        context_fail(reader->context, "the name '%.40s...' is too long" DAMAGED, name);
     }
     SourceVariable *variable = source_find_variable(main_block, name);
     if (!variable) {
@@ -161,18 +51,18 @@ static void read_parameter(Reader *reader, const json_t *json) {
     const char *name = json_string_value(pir_item(pir_list(context, json, "A"), 3));
     const json_t *result = json_object_get(json, "O");
     if (!name || !json_object_get(result, "TT")) {
-        context_fail(context, "a parameter has no name or no type" PIR_DAMAGED);
+        context_fail(context, "a parameter has no name or no type" DAMAGED);
     }
     const json_t *is_persistable = pir_item(pir_list(context, json, "OA"), 0);
     declare_named(reader, name, json_object_get(result, "TT"))->is_persistable |=
         !is_persistable || json_integer_value(is_persistable) != 0;
-    bind(reader, pir_integer(context, result, "%"), single(context, name));
+    pir_bind(reader, pir_integer(context, result, "%"), pir_single_value(context, name));
 }
 
 static const char *string_attribute(const Reader *reader, const SourceOp *op, const char *name) {
     const SourceAttribute *attribute = source_find_attribute(op, name);
     if (!attribute || attribute->strings.count != 1) {
-        context_fail(reader->context, "expected a string for attribute '%s'" PIR_DAMAGED, name);
+        context_fail(reader->context, "expected a string for attribute '%s'" DAMAGED, name);
     }
     return attribute->strings.items[0];
 }
@@ -184,15 +74,15 @@ static int64_t integer_attribute(const SourceOp *op, const char *name, int64_t f
 
 static const char *only_operand(const Reader *reader, const Operation *operation) {
     if (operation->operands.count != 1 || operation->operands.items[0]->variables.count != 1) {
-        context_fail(reader->context, "expected one tensor as the operand" PIR_DAMAGED);
+        context_fail(reader->context, "expected one tensor as the operand" DAMAGED);
     }
     return operation->operands.items[0]->variables.items[0];
 }
 
 static void read_data(Reader *reader, Operation *operation) {
     const char *name = string_attribute(reader, operation->op, "name");
-    bind(reader, result_id(reader, operation, 0), single(reader->context, name));
-    SourceVariable *variable = declare_named(reader, name, result_type(operation, 0));
+    pir_bind(reader, pir_result_id(reader, operation, 0), pir_single_value(reader->context, name));
+    SourceVariable *variable = declare_named(reader, name, pir_result_type(operation, 0));
     if (is_result_persistable(reader, operation)) {
         variable->is_persistable = true;
     } else {
@@ -207,7 +97,7 @@ static void read_fetch(Reader *reader, Operation *operation) {
     assemble_port(reader->context, &reader->fetches, fetch,
                   integer_attribute(operation->op, "col", 0));
     EACH(index, operation->results) {
-        bind(reader, result_id(reader, operation, index), *operation->operands.items[0]);
+        pir_bind(reader, pir_result_id(reader, operation, index), *operation->operands.items[0]);
     }
 }
 
@@ -221,12 +111,12 @@ static void store(Reader *reader, Operation *operation, const char *name) {
         variable->name = name;
     }
     variable->is_persistable = true;
-    const Value target = single(reader->context, name);
+    const Value target = pir_single_value(reader->context, name);
     SourceOp *op = operation->op;
     op->type = "assign";
     op->attributes.count = 0;
-    add_to_slot(reader, &op->inputs, "X", operation->operands.items[0]);
-    add_to_slot(reader, &op->outputs, "Out", &target);
+    pir_add_to_slot(reader, &op->inputs, "X", operation->operands.items[0]);
+    pir_add_to_slot(reader, &op->outputs, "Out", &target);
     PUSH(reader->context, &operation->block->ops, op);
 }
 
@@ -250,9 +140,9 @@ static void read_shadow_output(Reader *reader, Operation *operation) {
 static void read_combine(Reader *reader, Operation *operation) {
     Value list = {0};
     EACH(index, operation->operands) {
-        append_names(reader, &list.variables, operation->operands.items[index]->variables);
+        pir_append_names(reader, &list.variables, operation->operands.items[index]->variables);
     }
-    bind(reader, result_id(reader, operation, 0), list);
+    pir_bind(reader, pir_result_id(reader, operation, 0), list);
 }
 
 /* builtin.split gives every item of a list, and builtin.slice the one at `index`. */
@@ -261,12 +151,11 @@ static void read_split(Reader *reader, Operation *operation) {
     const Strings items =
         operation->operands.count == 1 ? operation->operands.items[0]->variables : (Strings){0};
     if (first < 0 || first > items.count - operation->results.count) {
-        context_fail(reader->context, "it reads past the end of a list of %d" PIR_DAMAGED,
-                     items.count);
+        context_fail(reader->context, "it reads past the end of a list of %d" DAMAGED, items.count);
     }
     EACH(index, operation->results) {
-        bind(reader, result_id(reader, operation, index),
-             single(reader->context, items.items[first + index]));
+        pir_bind(reader, pir_result_id(reader, operation, index),
+                 pir_single_value(reader->context, items.items[first + index]));
     }
 }
 
@@ -278,21 +167,21 @@ static Strings read_region(Reader *reader, Operation *operation, int index, cons
         depth++;
     }
     if (depth > SOURCE_DEPTH_LIMIT) {
-        context_fail(context, "blocks nest more than %d deep" PIR_DAMAGED, SOURCE_DEPTH_LIMIT);
+        context_fail(context, "blocks nest more than %d deep" DAMAGED, SOURCE_DEPTH_LIMIT);
     }
     const json_t *region = pir_item(pir_list(context, operation->json, "regions"), index);
     const PirList blocks = pir_list(context, region, "blocks");
     if (!region || blocks.count > 1) {
-        context_fail(context, "expected a region of one block as its %s" PIR_DAMAGED, name);
+        context_fail(context, "expected a region of one block as its %s" DAMAGED, name);
     }
     SourceBlock *block = assemble_block(context, reader->program, operation->block);
     const PirList arguments = pir_list(context, pir_item(blocks, 0), "args");
     Strings names = {0};
     EACH(item, arguments) {
         const json_t *argument = pir_item(arguments, item);
-        const Value *value = define(reader, block, pir_integer(context, argument, "#"),
-                                    json_object_get(argument, "TT"));
-        append_names(reader, &names, value->variables);
+        const Value *value = pir_define(reader, block, pir_integer(context, argument, "#"),
+                                        json_object_get(argument, "TT"));
+        pir_append_names(reader, &names, value->variables);
     }
     read_block(reader, pir_item(blocks, 0), block);
     SourceAttribute attribute = {.name = name, .kind = SOURCE_BLOCKS};
@@ -306,11 +195,11 @@ static Strings read_region(Reader *reader, Operation *operation, int index, cons
 static void emit_positional(Reader *reader, Operation *operation, const char *first_slot) {
     SourceOp *op = operation->op;
     EACH(index, operation->operands) {
-        add_to_slot(reader, &op->inputs, index ? "X" : first_slot,
-                    operation->operands.items[index]);
+        pir_add_to_slot(reader, &op->inputs, index ? "X" : first_slot,
+                        operation->operands.items[index]);
     }
     EACH(index, operation->results) {
-        add_to_slot(reader, &op->outputs, "Out", define_result(reader, operation, index));
+        pir_add_to_slot(reader, &op->outputs, "Out", pir_define_result(reader, operation, index));
     }
     PUSH(reader->context, &operation->block->ops, op);
 }
@@ -329,136 +218,15 @@ static void read_while(Reader *reader, Operation *operation) {
     emit_positional(reader, operation, "Condition");
 }
 
-static void read_unlisted(Reader *reader, Operation *operation) {
+static void read_ordinary(Reader *reader, Operation *operation) {
+    if (pir_map_op(reader, operation)) {
+        return;
+    }
     const PirList regions = pir_list(reader->context, operation->json, "regions");
     EACH(index, regions) {
         read_region(reader, operation, index, string_printf(reader->context, "region%d", index));
     }
     emit_positional(reader, operation, "X");
-}
-
-static SourceAttribute *reset_attribute(Context *context, SourceOp *op, const char *name) {
-    const SourceAttribute *existing = source_find_attribute(op, name);
-    const ptrdiff_t index = existing ? existing - op->attributes.items : op->attributes.count;
-    if (!existing) {
-        PUSH(context, &op->attributes, (SourceAttribute){0});
-    }
-    op->attributes.items[index] = (SourceAttribute){.name = name, .kind = SOURCE_NUMBERS};
-    return &op->attributes.items[index];
-}
-
-static void apply_attribute_rule(Reader *reader, Operation *operation, const char *rule) {
-    Context *context = reader->context;
-    SourceOp *op = operation->op;
-    const size_t length = strcspn(rule, ">=");
-    const char *name = string_copy(context, rule, length);
-    const char *rest = rule + length + 1;
-    if (rule[length] == '>') {
-        EACH(index, op->attributes) {
-            if (string_equals(op->attributes.items[index].name, name)) {
-                op->attributes.items[index].name = rest;
-            }
-        }
-    } else if (string_equals(rest, "$")) {
-        const json_t *element = pir_item(pir_list(context, result_type(operation, 0), "D"), 0);
-        const VarType *type =
-            element ? var_type_from_name(pir_string(context, element, "#")) : NULL;
-        assemble_integer(context, reset_attribute(context, op, name), type ? type->code : -1);
-    } else if (!source_find_attribute(op, name)) {
-        assemble_integer(context, reset_attribute(context, op, name), strtol(rest, NULL, 10));
-    }
-}
-
-static _Noreturn void fail_on_count(const Reader *reader, const char *what, int count,
-                                    int expected) {
-    context_fail(reader->context,
-                 "it has %d %s where pdcc expects %d; export the model with Paddle 3.0 to 3.3",
-                 count, what, expected);
-}
-
-/* An earlier release may lack the last operands, having saved them as plain attributes. */
-static void map_operands(Reader *reader, Operation *operation, Strings words) {
-    SourceOp *op = operation->op;
-    const int count = operation->operands.count;
-    EACH(index, words) {
-        const char *word = words.items[index];
-        if (count > words.count ||
-            (index >= count && word[0] == '@' && !source_find_attribute(op, word + 1))) {
-            fail_on_count(reader, "operands", count, words.count);
-        }
-        if (index >= count || operation->operands.items[index]->is_absent || word[0] == '-') {
-            continue;
-        }
-        if (word[0] == '@') {
-            SourceAttribute *attribute = reset_attribute(reader->context, op, word + 1);
-            attribute->kind = SOURCE_VARIABLES;
-            append_names(reader, &attribute->strings, operation->operands.items[index]->variables);
-        } else {
-            add_to_slot(reader, &op->inputs, word, operation->operands.items[index]);
-        }
-    }
-}
-
-/* The operand that a result of an in-place op overwrites, or NULL. */
-static const Value *overwritten_operand(const Operation *operation, Strings words, int result) {
-    long position = result == 0 ? 0 : -1;
-    EACH(index, words) {
-        const char *mark = strchr(words.items[index], '=');
-        if (mark && index == result) {
-            position = strtol(mark + 1, NULL, 10);
-            break;
-        }
-        position = mark ? -1 : position;
-    }
-    const bool exists = position >= 0 && position < operation->operands.count &&
-                        !operation->operands.items[position]->is_absent;
-    return exists ? operation->operands.items[position] : NULL;
-}
-
-static void map_results(Reader *reader, Operation *operation, Strings words, bool is_in_place) {
-    if (operation->results.count > words.count) {
-        fail_on_count(reader, "results", operation->results.count, words.count);
-    }
-    EACH(index, operation->results) {
-        const Value *value = is_in_place ? overwritten_operand(operation, words, index) : NULL;
-        if (value) {
-            bind(reader, result_id(reader, operation, index), *value);
-        } else {
-            value = define_result(reader, operation, index);
-        }
-        if (!value->is_absent) {
-            const char *word = words.items[index];
-            add_to_slot(reader, &operation->op->outputs,
-                        string_copy(reader->context, word, strcspn(word, "=")), value);
-        }
-    }
-}
-
-static void read_listed(Reader *reader, Operation *operation) {
-    Context *context = reader->context;
-    SourceOp *op = operation->op;
-    const bool is_in_place = string_ends_with(op->type, "_");
-    const PirMapping *mapping =
-        map_get(&reader->table, string_copy(context, op->type, strlen(op->type) - is_in_place));
-    if (!mapping) {
-        read_unlisted(reader, operation);
-        return;
-    }
-    op->type = mapping->type;
-    EACH(index, mapping->attributes) {
-        apply_attribute_rule(reader, operation, mapping->attributes.items[index]);
-    }
-    map_operands(reader, operation, mapping->operands);
-    map_results(reader, operation, mapping->results, is_in_place);
-    PUSH(context, &operation->block->ops, op);
-}
-
-static void read_integer_array(Reader *reader, Operation *operation) {
-    read_listed(reader, operation);
-    const SourceAttribute *values = source_find_attribute(operation->op, "values");
-    const int count = values ? values->integers.count : 0;
-    assemble_integer(reader->context, reset_attribute(reader->context, operation->op, "shape"),
-                     count);
 }
 
 static const struct {
@@ -473,7 +241,6 @@ static const struct {
     {"pd_op.data", read_data},
     {"pd_op.feed", read_data},
     {"pd_op.fetch", read_fetch},
-    {"pd_op.full_int_array", read_integer_array},
     {"pd_op.if", read_if},
     {"pd_op.while", read_while},
 };
@@ -491,7 +258,7 @@ static void name_op(Context *context, SourceOp *op, const char *name) {
 
 static void read_attributes(Context *context, SourceOp *op, PirList entries) {
     if (entries.count > ATTRIBUTE_LIMIT) {
-        context_fail(context, "it has %d attributes" PIR_DAMAGED, entries.count);
+        context_fail(context, "it has %d attributes" DAMAGED, entries.count);
     }
     EACH(index, entries) {
         const char *name = pir_string(context, pir_item(entries, index), "N");
@@ -508,11 +275,10 @@ static void read_op(Reader *reader, const json_t *json, SourceBlock *block, Sour
     const PirList operands = pir_list(context, json, "I");
     EACH(index, operands) {
         PUSH(context, &operation.operands,
-             find_value(reader, pir_integer(context, pir_item(operands, index), "%")));
+             pir_find_value(reader, pir_integer(context, pir_item(operands, index), "%")));
     }
     read_attributes(context, op, pir_list(context, json, "A"));
-    void (*read)(Reader *, Operation *) =
-        string_starts_with(op->saved_type, "pd_op.") ? read_listed : read_unlisted;
+    void (*read)(Reader *, Operation *) = read_ordinary;
     for (size_t index = 0; index < COUNT_OF(special_ops); index++) {
         if (string_equals(special_ops[index].name, op->saved_type)) {
             read = special_ops[index].read;
@@ -520,7 +286,7 @@ static void read_op(Reader *reader, const json_t *json, SourceBlock *block, Sour
     }
     read(reader, &operation);
     if (operation.results.count == 1 && is_result_persistable(reader, &operation)) {
-        const int64_t id = result_id(reader, &operation, 0);
+        const int64_t id = pir_result_id(reader, &operation, 0);
         Value *value = map_get_bytes(&reader->values, &id, sizeof id);
         if (value) {
             value->is_persistable = true;
@@ -528,21 +294,10 @@ static void read_op(Reader *reader, const json_t *json, SourceBlock *block, Sour
     }
 }
 
-static void note_splits(Reader *reader, PirList ops) {
-    Context *context = reader->context;
-    EACH(index, ops) {
-        const json_t *op = pir_item(ops, index);
-        if (string_equals(pir_string(context, op, "#"), "0.split")) {
-            const int64_t id = pir_integer(context, pir_item(pir_list(context, op, "I"), 0), "%");
-            map_put_bytes(&reader->splits, &id, sizeof id, op);
-        }
-    }
-}
-
 static void read_block(Reader *reader, const json_t *json, SourceBlock *block) {
     Context *context = reader->context;
     const PirList ops = pir_list(context, json, "ops");
-    note_splits(reader, ops);
+    pir_note_splits(reader, ops);
     EACH(index, ops) {
         const char *name = pir_string(context, pir_item(ops, index), "#");
         if (string_equals(name, "p")) {
@@ -570,13 +325,12 @@ static const json_t *find_main_block(Context *context, const json_t *root) {
     const PirList regions = pir_list(context, json_object_get(root, "program"), "regions");
     const PirList blocks = pir_list(context, pir_item(regions, 0), "blocks");
     if (regions.count != 1 || blocks.count != 1) {
-        context_fail(context, "expected one main block" PIR_DAMAGED);
+        context_fail(context, "expected one main block" DAMAGED);
     }
     const json_t *block = pir_item(blocks, 0);
     if (pir_list(context, block, "args").count > 0 ||
         pir_list(context, block, "kwargs").count > 0) {
-        context_fail(context, "the main block takes arguments instead of data ops; export the "
-                              "model with paddle.jit.save or paddle.static.save_inference_model");
+        context_fail(context, "the main block takes arguments instead of data ops; " EXPORT_ADVICE);
     }
     return block;
 }

@@ -7,10 +7,14 @@
 
 #include "support/text.h"
 
+/* Ops of one type to look back over. A gradient further from its op is left without one. */
+enum { SEARCH_LIMIT = 16384 };
+
 typedef struct Candidate {
     const SourceOp *op;
     const SourceBlock *block;
-    const struct Candidate *earlier;
+    struct Candidate *earlier;
+    bool is_paired;
 } Candidate;
 
 static bool are_same_names(Strings left, Strings right) {
@@ -52,8 +56,9 @@ static bool agrees(const SourceOp *gradient, const SourceOp *forward) {
     EACH(index, gradient->attributes) {
         const SourceAttribute *attribute = &gradient->attributes.items[index];
         const SourceAttribute *original = source_find_attribute(forward, attribute->name);
-        /* Element types are those of each op's own result. */
+        /* Each op derives these two for itself. */
         if (original && !string_ends_with(attribute->name, "dtype") &&
+            !string_equals(attribute->name, "reduce_all") &&
             !are_same_values(attribute, original)) {
             return false;
         }
@@ -75,19 +80,29 @@ static bool has_result_shape(const SourceOp *gradient, const SourceBlock *block,
     return cotangent && result && are_same_integers(cotangent->shape, result->shape);
 }
 
+/* A backward pass visits the forward ops last to first, and as a rule once each. */
 static const SourceOp *find_forward(const SourceOp *gradient, const SourceBlock *block,
-                                    const Candidate *latest) {
-    const SourceOp *fallback = NULL;
-    for (const Candidate *candidate = latest; candidate; candidate = candidate->earlier) {
+                                    Candidate *candidate) {
+    enum { UNPAIRED = 1, SAME_SHAPE = 2 };
+    Candidate *best = NULL;
+    int best_score = -1;
+    for (int seen = 0; candidate && seen < SEARCH_LIMIT && best_score < SAME_SHAPE + UNPAIRED;
+         seen++, candidate = candidate->earlier) {
         if (!agrees(gradient, candidate->op)) {
             continue;
         }
-        if (has_result_shape(gradient, block, candidate)) {
-            return candidate->op;
+        const int score = (has_result_shape(gradient, block, candidate) ? SAME_SHAPE : 0) +
+                          (candidate->is_paired ? 0 : UNPAIRED);
+        if (score > best_score) {
+            best = candidate;
+            best_score = score;
         }
-        fallback = fallback ? fallback : candidate->op;
     }
-    return fallback;
+    if (!best) {
+        return NULL;
+    }
+    best->is_paired = true;
+    return best->op;
 }
 
 static void inherit_slots(Context *context, SourceOp *gradient, const SourceSlots *slots) {
@@ -121,7 +136,7 @@ void pir_pair_gradients(Context *context, SourceProgram *program) {
                 inherit(context, op);
             }
             const char *key = string_printf(context, "%s_grad", op->type);
-            const Candidate candidate = {op, block, map_get(&latest, key)};
+            const Candidate candidate = {op, block, map_get(&latest, key), false};
             map_put(&latest, key, COPY_ARRAY(context, Candidate, &candidate, 1));
         }
     }

@@ -24,12 +24,12 @@ const json_t *pir_parse(Context *context, Bytes contents) {
                      "download it again",
                      contents.size);
     }
-    context_fail(context, "invalid JSON at byte %d: %s" PIR_DAMAGED, error.position, error.text);
+    context_fail(context, "invalid JSON at byte %d: %s" DAMAGED, error.position, error.text);
 }
 
 static const json_t *expect(Context *context, const json_t *item, json_type type, const char *key) {
     if (!item || json_typeof(item) != type) {
-        context_fail(context, "expected %s for \"%s\"" PIR_DAMAGED,
+        context_fail(context, "expected %s for \"%s\"" DAMAGED,
                      type == JSON_ARRAY    ? "a list"
                      : type == JSON_STRING ? "a string"
                                            : "an integer",
@@ -74,11 +74,8 @@ void pir_read_type(Context *context, const json_t *type, SourceVariable *variabl
             json_integer_value(expect(context, pir_item(shape, axis), JSON_INTEGER, "shape"));
         PUSH(context, &variable->shape, extent < 0 ? -1 : extent);
     }
-    const size_t levels = json_array_size(pir_item(fields, 3));
-    if (levels > SOURCE_DEPTH_LIMIT) {
-        context_fail(context, "a type declares %zu levels of sequences" PIR_DAMAGED, levels);
-    }
-    variable->lod_levels = (int)levels;
+    variable->lod_levels = (int)json_array_size(pir_item(fields, 3));
+    assemble_check_variable(context, variable);
 }
 
 static void add_string(Context *context, SourceAttribute *attribute, const char *string) {
@@ -94,8 +91,7 @@ static void add_number(Context *context, SourceAttribute *attribute, const json_
     } else if (json_is_real(number)) {
         assemble_real(context, attribute, json_real_value(number));
     } else {
-        context_fail(context, "expected a real number in attribute '%s'" PIR_DAMAGED,
-                     attribute->name);
+        context_fail(context, "expected a real number in attribute '%s'" DAMAGED, attribute->name);
     }
 }
 
@@ -104,7 +100,7 @@ static double read_non_finite(Context *context, const char *name) {
         return NAN;
     }
     if (!string_equals(name, "INF") && !string_equals(name, "-INF")) {
-        context_fail(context, "expected NaN, INF or -INF for \"VD\"" PIR_DAMAGED);
+        context_fail(context, "expected NaN, INF or -INF for \"VD\"" DAMAGED);
     }
     return name[0] == '-' ? -INFINITY : INFINITY;
 }

@@ -8,8 +8,6 @@
 #include "frontend/source.h"
 #include "support/file.h"
 
-#define PIR_DAMAGED "; the file is damaged, so save the model again"
-
 /* The items of a JSON array. */
 typedef struct PirList {
     const json_t *array;

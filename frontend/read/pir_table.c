@@ -86,8 +86,9 @@ static const Row rows[] = {
     {"bincount", "X Weights @minlength", "Out", ""},
 
     /* New tensors. */
-    {"full>fill_constant assign_value randperm truncated_gaussian_random", "", "Out", ""},
-    {"full_int_array>assign_value", "", "Out", "value>values"},
+    {"full>fill_constant assign_value", "-", "Out", ""},
+    {"randperm truncated_gaussian_random", "", "Out", ""},
+    {"full_int_array>assign_value", "", "Out", "value>values shape=#values"},
     {"full_with_tensor>fill_constant", "ValueTensor @shape", "Out", ""},
     {"full_like>fill_any_like", "X @value", "Out", "dtype=$"},
     {"fill>fill_any_like", "X @value", "Out", "dtype=$"},
@@ -177,7 +178,7 @@ static const Row rows[] = {
     {"cvm", "X CVM", "Y", ""},
 
     /* Sequences. */
-    {"rnn", "Input PreState WeightList SequenceLength -", "Out DropoutState State Reserve", ""},
+    {"rnn", "Input PreState WeightList SequenceLength -", "Out DropoutState=4 State Reserve", ""},
     {"gru", "Input H0 Weight Bias", "BatchGate BatchResetHiddenPrev BatchHidden Hidden", ""},
     {"gru_unit", "Input HiddenPrev Weight Bias", "Gate ResetHiddenPrev Hidden", ""},
     {"lstm", "Input H0 C0 Weight Bias", "Hidden Cell BatchGate BatchCellPreAct", ""},
@@ -280,6 +281,7 @@ static const Row rows[] = {
     {"max_with_index min_with_index", "x", "values indices", ""},
     {"range_v2", "start end step", "out", ""},
     {"linear_v2", "input weight bias", "out", ""},
+    {"shape_broadcast", "x y", "out", ""},
 };
 
 static const GradientRow gradient_rows[] = {
@@ -323,7 +325,7 @@ static const GradientRow gradient_rows[] = {
     {"fill", "Out@GRAD @value", "X@GRAD"},
     {"squeeze unsqueeze", "X Out@GRAD @axes", "X@GRAD"},
     {"tile", "X Out@GRAD @repeat_times", "X@GRAD"},
-    {"reverse split_with_num", "Out@GRAD @axis", "X@GRAD"},
+    {"reverse split_with_num split", "Out@GRAD @axis", "X@GRAD"},
     {"stack fold unfold", "X Y@GRAD", "X@GRAD"},
     {"unstack", "Y@GRAD", "X@GRAD"},
     {"diagonal trace", "Input Out@GRAD", "Input@GRAD"},
@@ -402,6 +404,7 @@ static const GradientRow gradient_rows[] = {
     {"cummax cummin", "x indices out@GRAD", "x@GRAD"},
     {"max_with_index min_with_index", "x values indices values@GRAD", "x@GRAD"},
     {"expand", "X Out@GRAD @shape", "X@GRAD"},
+    {"einsum", "XShape InnerCache Out@GRAD", "Operands@GRAD"},
 };
 
 static Strings split_words(Context *context, const char *text) {

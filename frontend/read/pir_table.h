@@ -12,6 +12,7 @@
  *   attributes  keepdim>keep_dim      a renaming; other attributes keep their names
  *               axis=-1               an integer, unless the op has the attribute
  *               dtype=$               the VarType code of the first result
+ *               shape=#values         the length of another attribute
  *
  * A gradient's row has the names of the forward ops, and takes its attributes from their rows. */
 #ifndef FRONTEND_READ_PIR_TABLE_H

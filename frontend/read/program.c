@@ -41,67 +41,66 @@ static Strings select_files(Context *context, Strings paths,
     return selected;
 }
 
-static const char *only_program(Context *context, const char *path, Strings programs) {
-    if (programs.count == 1) {
-        return programs.items[0];
-    }
-    Text names = {.context = context};
-    EACH(index, programs) {
-        text_printf(&names, "%s'%s'", index ? ", " : "", path_name(programs.items[index]));
-    }
-    context_fail(context, "'%s' could mean any of %d programs: %s; give the path of the one to use",
-                 path, programs.count, text_string(&names));
-}
-
-static _Noreturn void fail_without_program(Context *context, const char *directory, Strings paths) {
-    const char *advice = "give the directory that the model was exported to";
-    EACH(index, paths) {
-        if (string_ends_with(paths.items[index], ".pdparams")) {
-            advice = "a .pdparams checkpoint has weights only, so export the model with "
-                     "paddle.jit.save or paddle.static.save_inference_model";
+static Strings list_paths(Context *context, const char *directory) {
+    const Strings names = directory_list(context, directory);
+    Strings paths = {0};
+    EACH(index, names) {
+        /* macOS leaves a hidden "._NAME" beside each file in the archives that it makes. */
+        if (!string_starts_with(names.items[index], "._")) {
+            PUSH(context, &paths, path_join(context, directory, names.items[index]));
         }
     }
-    context_fail(context,
-                 "no program in '%s': expected __model__, NAME.pdmodel or NAME.json there; %s",
-                 directory, advice);
+    return paths;
 }
 
-static const char *find_in_directory(Context *context, const char *directory) {
-    Strings paths = directory_list(context, directory);
-    EACH(index, paths) {
-        /* macOS leaves a hidden "._NAME" beside each file in the archives that it makes. */
-        const char *name = paths.items[index];
-        paths.items[index] =
-            path_join(context, directory, string_starts_with(name, "._") ? "" : name);
-    }
-    Strings programs = select_files(context, paths, is_named_as_program);
-    if (programs.count == 0) {
-        programs = select_files(context, paths, holds_program);
-    }
-    if (programs.count == 0) {
-        fail_without_program(context, directory, paths);
-    }
-    return only_program(context, directory, programs);
-}
-
-static const char *find_program(Context *context, const char *path) {
-    if (path_is_file(path)) {
-        return path;
-    }
-    Strings paths = {0};
-    PUSH(context, &paths, string_printf(context, "%s.json", path));
-    PUSH(context, &paths, string_printf(context, "%s.pdmodel", path));
-    const Strings programs = select_files(context, paths, is_named_as_program);
-    if (programs.count > 0) {
-        return only_program(context, path, programs);
-    }
+static _Noreturn void fail_without_program(Context *context, const char *path) {
     if (!path_is_directory(path)) {
         context_fail(context,
                      "no model at '%s': expected a directory, a program file, or the prefix of a "
                      ".pdmodel or .json file; check the path",
                      path);
     }
-    return find_in_directory(context, path);
+    const char *advice = "give the directory that the model was exported to";
+    const Strings paths = list_paths(context, path);
+    EACH(index, paths) {
+        if (string_ends_with(paths.items[index], ".pdparams")) {
+            advice = "a .pdparams checkpoint has weights only, so " EXPORT_ADVICE;
+        }
+    }
+    context_fail(context,
+                 "no program in '%s': expected __model__, NAME.pdmodel or NAME.json there; %s",
+                 path, advice);
+}
+
+static _Noreturn void fail_as_ambiguous(Context *context, const char *path, Strings programs) {
+    Text names = {.context = context};
+    EACH(index, programs) {
+        text_printf(&names, "%s'%s'", index ? ", " : "", programs.items[index]);
+    }
+    context_fail(context, "'%s' could mean any of %d programs: %s; give the path of the one to use",
+                 path, programs.count, text_string(&names));
+}
+
+static const char *find_program(Context *context, const char *path) {
+    if (path_is_file(path)) {
+        return path;
+    }
+    Strings paths = path_is_directory(path) ? list_paths(context, path) : (Strings){0};
+    if (!string_ends_with(path, "/")) {
+        PUSH(context, &paths, string_printf(context, "%s.json", path));
+        PUSH(context, &paths, string_printf(context, "%s.pdmodel", path));
+    }
+    Strings programs = select_files(context, paths, is_named_as_program);
+    if (programs.count == 0) {
+        programs = select_files(context, paths, holds_program);
+    }
+    if (programs.count == 0) {
+        fail_without_program(context, path);
+    }
+    if (programs.count > 1) {
+        fail_as_ambiguous(context, path, programs);
+    }
+    return programs.items[0];
 }
 
 static void check_is_program(Context *context, const char *path) {

@@ -43,8 +43,6 @@ typedef struct Reader {
     Ports fetches;
 } Reader;
 
-#define DAMAGED "; the file is damaged, so save the model again"
-
 static void *allocate(void *context, size_t size) {
     return context_allocate(context, 1, size);
 }
@@ -135,10 +133,6 @@ static void read_variable(Reader *reader, const Saved__Variable *saved) {
         tensor = saved->type->selected_rows;
     }
     if (dense) {
-        if (dense->lod_levels > SOURCE_DEPTH_LIMIT) {
-            context_fail(reader->context, "variable '%s' declares %d levels of sequences" DAMAGED,
-                         saved->name, dense->lod_levels);
-        }
         variable->lod_levels = dense->lod_levels > 0 ? dense->lod_levels : 0;
         tensor = dense->tensor;
     }
@@ -146,6 +140,7 @@ static void read_variable(Reader *reader, const Saved__Variable *saved) {
         var_type_declare(var_type_from_code(tensor->element), variable);
         variable->shape = read_shape(reader->context, tensor);
     }
+    assemble_check_variable(reader->context, variable);
 }
 
 static Strings read_strings(Context *context, char *const *items, size_t count) {

@@ -9,12 +9,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "frontend/read/assemble.h"
 #include "frontend/read/content.h"
 #include "frontend/read/program_desc.h"
 #include "frontend/read/var_type.h"
 #include "support/text.h"
 
-enum { DESCRIPTION_LIMIT = 1024, RANK_LIMIT = 16 };
+enum { DESCRIPTION_LIMIT = 1024 };
 
 struct TensorFile {
     Context *context;
@@ -136,7 +137,7 @@ static void skip_preamble(TensorFile *file, SourceKind kind) {
         skip(file, 1, 8);
         return;
     }
-    if (count > SOURCE_DEPTH_LIMIT) {
+    if (count > RANK_LIMIT) {
         fail_as_damaged(file, "too many levels of sequences");
     }
     for (uint64_t level = 0; level < count; level++) {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontend/read/content.h"
 #include "frontend/read/tensor_file.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -186,8 +187,7 @@ static _Noreturn void fail_without_weights(const Weights *weights, const char *d
             break;
         }
         if (string_ends_with(path, ".pdparams")) {
-            advice = "a .pdparams checkpoint is a Python pickle, so export the model with "
-                     "paddle.jit.save or paddle.static.save_inference_model";
+            advice = "a .pdparams checkpoint is a Python pickle, so " EXPORT_ADVICE;
         }
     }
     context_fail(context,
@@ -246,6 +246,10 @@ void source_read_weights(Context *context, SourceProgram *program, const char *p
                        .file = tensor_file_create(context)};
     each_stored(&weights, collect);
     if (weights.sorted.count == 0) {
+        if (params && path_is_file(params) && content_head(context, params).size > 0) {
+            context_fail(context, "'%s' has no weights to take from '%s'; leave out --params",
+                         program->path, params);
+        }
         return;
     }
     qsort((void *)weights.sorted.items, (size_t)weights.sorted.count, sizeof(Weight *),
