@@ -1,0 +1,46 @@
+/* What the importers share that read or write a tensor at positions that another holds. */
+#ifndef FRONTEND_INDICES_H
+#define FRONTEND_INDICES_H
+
+#include "frontend/import.h"
+
+/* The first tensor of a slot, which must hold integers, as i64. */
+Value *input_indices(Import *import, const char *slot);
+/* The same for ids. Paddle's older ops take them with a last axis of 1, which this removes. */
+typedef enum IdLayout { IDS_PLAIN, IDS_IN_COLUMN } IdLayout;
+Value *input_ids(Import *import, const char *slot, IdLayout layout);
+/* The same for a scalar, a vector or a column, which becomes a vector. */
+Value *input_index_list(Import *import, const char *slot);
+
+/* The indices, with those in [-extent, 0) counted from the end. */
+Value *indices_from_end(Value *indices, const Dim *extent);
+/* The same, each required to lie within the extent. */
+Value *indices_within(Value *indices, const Dim *extent);
+/* The same for indices that stand for `axis` of a tensor of that shape, whose other axes must be no
+ * shorter than theirs. */
+Value *indices_along(const Import *import, Value *indices, Shape shape, int axis);
+/* The position in the indexed tensor that each element of such indices names. */
+Index index_along(Value *indices, int axis);
+
+/* A tensor whose leading axes are merged into one, and checked positions along that axis. */
+typedef struct Rows {
+    Value *table;
+    Value *positions;
+} Rows;
+
+/* `coordinates` has a tensor for each leading axis of `x`. They broadcast together. */
+Rows rows_at_coordinates(const Import *import, Value *x, Values coordinates);
+/* The last axis of `tuples` holds the coordinates. */
+Rows rows_at_tuples(const Import *import, Value *x, Value *tuples);
+
+/* 0, 1, ... as an i64 vector. */
+Value *positions_below(const Dim *count);
+/* Each position of a vector of counts, as many times as its count says, as an i64 vector. */
+Value *positions_repeated(Value *counts);
+/* The coordinates of the elements that are not zero, as an i64 matrix with a row for each. */
+Value *nonzero_coordinates(Value *condition);
+
+/* A copy of `value`, changed by a nest. */
+Value *overwrite(Value *value, Nest change);
+
+#endif

@@ -1,0 +1,97 @@
+/* Ops that read a tensor at positions that another holds: embeddings, gathers and selections. */
+#include "frontend/extents.h"
+#include "frontend/indices.h"
+
+static void import_lookup_table(Import *import) {
+    Value *ids = input_ids(import, "Ids", import->variant);
+    Value *rows = ir_gather(input_of_rank(import, "W", 2), 0, ids, "an id");
+    int64_t padding = attribute_integer(import, "padding_idx", -1);
+    if (padding != -1) {
+        Value *is_padding = ir_equal(ir_unsqueeze(ids, ids->shape.rank),
+                                     ir_scalar(import->module, ELEMENT_I64, (Scalar){padding}));
+        rows = ir_select(is_padding, ir_like(rows, 0), rows);
+    }
+    output(import, "Out", rows);
+}
+
+static void import_gather(Import *import) {
+    Value *x = input_of_least_rank(import, "X", 1);
+    int axis = attribute_tensor_axis(import, "axis", "Axis", 0, x->shape.rank);
+    Value *indices = input_index_list(import, "Index");
+    if (!saved_before(import, 3, 0)) {
+        indices = indices_from_end(indices, x->shape.dims[axis]);
+    }
+    output_keeping_rows(import, "Out", 0, ir_gather(x, axis, indices, "an index"), "X");
+}
+
+static void import_index_select(Import *import) {
+    Value *x = input_of_least_rank(import, "X", 1);
+    int axis = attribute_axis(import, "dim", 0, x->shape.rank);
+    Value *indices = ir_flatten(input_index_list(import, "Index"));
+    Value *out = ir_gather(x, axis, indices_from_end(indices, x->shape.dims[axis]), "an index");
+    output_keeping_rows(import, "Out", 0, out, "X");
+}
+
+static void import_gather_nd(Import *import) {
+    Rows rows = rows_at_tuples(import, input(import, "X"), input_indices(import, "Index"));
+    Value *out = ir_gather(rows.table, 0, rows.positions, "an index");
+    output(import, "Out", scalar_as_declared(import, "Out", out));
+}
+
+static Value *take_along(Import *import, Value *x, int axis) {
+    Value *indices = indices_along(import, input_indices(import, "Index"), x->shape, axis);
+    return ir_generate(indices->shape, expr_load(x, index_along(indices, axis)));
+}
+
+static void import_index_sample(Import *import) {
+    output(import, "Out", take_along(import, input_of_rank(import, "X", 2), 1));
+}
+
+static void import_take_along_axis(Import *import) {
+    Value *x = input(import, "Input");
+    output(import, "Result",
+           take_along(import, x, attribute_axis(import, "Axis", 0, x->shape.rank)));
+}
+
+static void import_masked_select(Import *import) {
+    Value *x = input(import, "X");
+    Value *mask = ir_cast(input(import, "Mask"), ELEMENT_BOOL);
+    Shape shape = ir_select(mask, x, x)->shape;
+    Value *positions = positions_repeated(ir_flatten(ir_broadcast(mask, shape)));
+    output(import, "Y", ir_gather(ir_flatten(ir_broadcast(x, shape)), 0, positions, "a position"));
+}
+
+static void import_where_index(Import *import) {
+    output(import, "Out", nonzero_coordinates(input(import, "Condition")));
+}
+
+/* Row i of the result is row i of the candidate that id i names. */
+static void import_multiplex(Import *import) {
+    Shape shape = input_of_least_rank(import, "X", 1)->shape;
+    Values candidates = inputs(import, "X");
+    Value *ids = ir_flatten(input_index_list(import, "Ids"));
+    ids = ir_assume_dim(ids, 0, shape.dims[0], "the ids");
+    ir_check_range(ids, dim_constant(import->module, 0),
+                   dim_constant(import->module, candidates.count), "an id");
+    ids = vector_along(ids, 0, shape.rank);
+    Value *out = candidates.items[0];
+    for (int k = 1; k < candidates.count; k++) {
+        Value *candidate = ir_assume(candidates.items[k], shape, "each candidate");
+        out = ir_select(ir_equal(ids, ir_like(ids, k)), candidate, out);
+    }
+    output(import, "Out", out);
+}
+
+IMPORTERS(indexing) = {
+    {"gather", import_gather, .limits = "The axis must be a constant."},
+    {"gather_nd", .import = import_gather_nd},
+    {"index_sample", .import = import_index_sample},
+    {"index_select", .import = import_index_select},
+    {"lookup_table", import_lookup_table, .variant = IDS_IN_COLUMN, .lod_from = "Ids"},
+    {"lookup_table_v2", import_lookup_table, .variant = IDS_PLAIN, .lod_from = "Ids"},
+    {"masked_select", .import = import_masked_select},
+    {"multiplex", .import = import_multiplex},
+    {"take_along_axis", .import = import_take_along_axis},
+    {"where_index", .import = import_where_index},
+    {0},
+};

@@ -1,0 +1,208 @@
+/* Paddle's simulated quantisation. Quantised values stay floats that hold whole numbers.
+ *
+ * A scale is the magnitude that maps to the highest level: 127 for 8 bits. */
+#include "frontend/extents.h"
+
+#include <inttypes.h>
+
+typedef enum Rounding {
+    ROUND_TO_EVEN,       /* then clamp, to a range with one more level below zero than above */
+    ROUND_AFTER_CLAMPING /* halves go away from zero */
+} Rounding;
+
+enum { QUANTIZE_ONLY, QUANTIZE_AND_DEQUANTIZE };
+
+static Value *quantize(Value *x, Value *scale, double highest, Rounding rounding) {
+    Value *is_tiny = ir_binary(FUNCTION_LESS_EQUAL, scale, ir_like(scale, 1e-30));
+    Value *inverse = ir_divide(ir_like(scale, 1), ir_select(is_tiny, ir_plus(scale, 1e-6), scale));
+    Value *factor = ir_times(inverse, highest);
+    if (rounding == ROUND_TO_EVEN) {
+        return ir_clamp(ir_unary(FUNCTION_RINT, ir_multiply(x, factor)), -highest - 1, highest);
+    }
+    Value *clamped = ir_min(ir_max(x, ir_unary(FUNCTION_NEGATE, scale)), scale);
+    return ir_unary(FUNCTION_ROUND, ir_multiply(clamped, factor));
+}
+
+static Value *dequantize(Value *levels, Value *scale, double highest) {
+    return ir_divide(ir_multiply(levels, scale), ir_like(scale, highest));
+}
+
+static double highest_of_bits(const Import *import, int64_t bits) {
+    if (bits < 1 || bits > 32) {
+        import_fail(import, "the number of bits must be from 1 to 32, but it is %" PRId64, bits);
+    }
+    return (double)((INT64_C(1) << (bits - 1)) - 1);
+}
+
+static double highest_level(Import *import) {
+    return highest_of_bits(import, attribute_integer(import, "bit_length", 8));
+}
+
+static Rounding read_rounding(Import *import, Rounding otherwise) {
+    int64_t rounding = attribute_integer(import, "round_type", otherwise);
+    if (rounding != ROUND_TO_EVEN && rounding != ROUND_AFTER_CLAMPING) {
+        import_fail(import, "round_type must be 0 or 1, but it is %" PRId64, rounding);
+    }
+    return (Rounding)rounding;
+}
+
+/* Quantised weights may be stored as integers. */
+static Value *input_reals(Import *import, const char *slot) {
+    Value *value = input(import, slot);
+    return element_is_float(value->element) ? value : ir_cast(value, ELEMENT_F32);
+}
+
+static Value *as_scalar(Value *value) {
+    return ir_reshape(value, (Shape){0});
+}
+
+static Value *per_channel(Value *scales, const Value *x, int axis) {
+    if (axis >= x->shape.rank) {
+        module_fail(x->module, "%s has no axis of channels", value_type_string(x));
+    }
+    scales = ir_assume_dim(ir_flatten(scales), 0, x->shape.dims[axis], "the scales");
+    return vector_along(scales, axis, x->shape.rank);
+}
+
+/* The largest magnitude over all axes but those whose bits are set. */
+static Value *measure(Value *x, unsigned kept_axes) {
+    unsigned axes = ((1U << x->shape.rank) - 1) & ~kept_axes;
+    return ir_max(ir_reduce(FUNCTION_MAX, ir_unary(FUNCTION_ABS, x), axes), ir_like(x, 0));
+}
+
+static Value *output_scale(Import *import, Value *scale) {
+    output(import, "OutScale", ir_flatten(scale));
+    return scale;
+}
+
+static Value *measure_channels(Import *import, Value *x) {
+    int axis = attribute_axis(import, "quant_axis", 0, x->shape.rank);
+    return output_scale(import, measure(x, 1U << axis));
+}
+
+static Value *measure_moving_average(Import *import, Value *x) {
+    double rate = attribute_real(import, "moving_rate", 0.9);
+    Value *weight = ir_plus(ir_times(input_reals(import, "InState"), rate), 1);
+    Value *sum = ir_add(ir_times(input_reals(import, "InAccum"), rate), as_scalar(measure(x, 0)));
+    output(import, "OutState", weight);
+    output(import, "OutAccum", sum);
+    return output_scale(import, as_scalar(ir_divide(sum, weight)));
+}
+
+static void output_fake(Import *import, Value *x, Value *scale) {
+    double highest = highest_level(import);
+    Value *out = quantize(x, scale, highest, read_rounding(import, ROUND_AFTER_CLAMPING));
+    output_with_lod(import, "Out", 0,
+                    import->variant == QUANTIZE_ONLY ? out : dequantize(out, scale, highest),
+                    input_lod(import, "X", 0));
+}
+
+static void import_abs_max(Import *import) {
+    Value *x = input_reals(import, "X");
+    output_fake(import, x, output_scale(import, measure(x, 0)));
+}
+
+static void import_channel_abs_max(Import *import) {
+    Value *x = input_reals(import, "X");
+    output_fake(import, x, measure_channels(import, x));
+}
+
+static void import_moving_average(Import *import) {
+    Value *x = input_reals(import, "X");
+    output_fake(import, x,
+                attribute_bool(import, "is_test", false) ? as_scalar(input_reals(import, "InScale"))
+                                                         : measure_moving_average(import, x));
+}
+
+static void import_range_abs_max(Import *import) {
+    Value *x = input_reals(import, "X");
+    Value *scale = as_scalar(input_reals(import, "InScale"));
+    if (!attribute_bool(import, "is_test", false)) {
+        Value *current = as_scalar(measure(x, 0));
+        scale = output_scale(import, ir_max(scale, current));
+        output(import, "OutScales", ir_flatten(current));
+    }
+    output_fake(import, x, scale);
+}
+
+static void import_observer(Import *import) {
+    Value *x = input(import, "X");
+    if (!attribute_bool(import, "is_test", false) && has_input(import, "InState")) {
+        measure_moving_average(import, x);
+    }
+    output_with_lod(import, "Out", 0, x, input_lod(import, "X", 0));
+}
+
+static void import_dequantize(Import *import) {
+    output(import, "Out",
+           dequantize(input_reals(import, "X"), as_scalar(input_reals(import, "Scale")),
+                      attribute_real(import, "max_range", 127)));
+}
+
+/* With two scales, X is the product of a weight quantised by channel and a quantised activation. */
+static void import_channel_dequantize(Import *import) {
+    Value *x = input_reals(import, "X");
+    Values scales = inputs(import, "Scales");
+    Integers bits = attribute_integers(import, "quant_bits");
+    if (scales.count < 1 || scales.count > 2 || (bits.count != 0 && bits.count < scales.count)) {
+        import_fail(import, "there must be one or two scales, each with its quant_bits");
+    }
+    int axis = scales.count == 1 ? attribute_axis(import, "quant_axis", 0, x->shape.rank)
+                                 : attribute_axis(import, "x_num_col_dims", 1, x->shape.rank);
+    Value *scale = per_channel(scales.items[0], x, axis);
+    double highest = highest_of_bits(import, bits.count > 0 ? bits.items[0] : 8);
+    if (scales.count == 2) {
+        scale = ir_multiply(scale, as_scalar(scales.items[1]));
+        highest *= highest_of_bits(import, bits.count > 0 ? bits.items[1] : 8);
+    }
+    output(import, "Out", dequantize(x, scale, highest));
+}
+
+static bool is_by_channel(Import *import) {
+    return attribute_integer(import, "quant_axis", 0) >= 0;
+}
+
+static Value *saved_scale(Import *import, const Value *x) {
+    Value *scale = input_reals(import, "Scale");
+    return is_by_channel(import)
+               ? per_channel(scale, x, attribute_axis(import, "quant_axis", 0, x->shape.rank))
+               : as_scalar(scale);
+}
+
+static void output_linear(Import *import, Value *x, Value *converted) {
+    bool only_observes = attribute_bool(import, "only_observer", false);
+    output_with_lod(import, "Y", 0, only_observes ? x : converted, input_lod(import, "X", 0));
+}
+
+/* Paddle's kernels never read ZeroPoint. */
+static void import_quantize_linear(Import *import) {
+    Value *x = input_reals(import, "X");
+    Value *scale = attribute_bool(import, "is_test", true) ? saved_scale(import, x)
+                   : is_by_channel(import)                 ? measure_channels(import, x)
+                                                           : measure_moving_average(import, x);
+    output_linear(import, x,
+                  quantize(x, scale, highest_level(import), read_rounding(import, ROUND_TO_EVEN)));
+}
+
+static void import_dequantize_linear(Import *import) {
+    Value *x = input_reals(import, "X");
+    output_linear(import, x, dequantize(x, saved_scale(import, x), highest_level(import)));
+}
+
+IMPORTERS(quantization) = {
+    {"dequantize_linear", .import = import_dequantize_linear},
+    {"fake_channel_wise_dequantize_max_abs", import_channel_dequantize, .lod_from = "X"},
+    {"fake_channel_wise_quantize_abs_max", import_channel_abs_max, .variant = QUANTIZE_ONLY},
+    {"fake_channel_wise_quantize_dequantize_abs_max", import_channel_abs_max,
+     .variant = QUANTIZE_AND_DEQUANTIZE},
+    {"fake_dequantize_max_abs", import_dequantize, .lod_from = "X"},
+    {"fake_quantize_abs_max", import_abs_max, .variant = QUANTIZE_ONLY},
+    {"fake_quantize_dequantize_abs_max", import_abs_max, .variant = QUANTIZE_AND_DEQUANTIZE},
+    {"fake_quantize_dequantize_moving_average_abs_max", import_moving_average,
+     .variant = QUANTIZE_AND_DEQUANTIZE},
+    {"fake_quantize_moving_average_abs_max", import_moving_average, .variant = QUANTIZE_ONLY},
+    {"fake_quantize_range_abs_max", import_range_abs_max, .variant = QUANTIZE_ONLY},
+    {"moving_average_abs_max_scale", .import = import_observer},
+    {"quantize_linear", .import = import_quantize_linear},
+    {0},
+};
