@@ -76,7 +76,7 @@ void *context_allocate(Context *context, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) {
         context_fail(context, "out of memory while allocating %zu items of %zu bytes", count, size);
     }
-    if (bytes >= CHUNK_BYTES / 8) {
+    if (CHUNK_BYTES == 0 || bytes > CHUNK_BYTES / 8) {
         return add_chunk(context, bytes);
     }
     bytes = (bytes / ALIGNMENT + (bytes % ALIGNMENT != 0 || bytes == 0)) * ALIGNMENT;
