@@ -1,0 +1,134 @@
+/* What the importers of numerical ops share: layouts, small formulas and checks. */
+#include "frontend/maths.h"
+
+#include <math.h>
+
+Value *real_input(Import *import, const char *slot, int least_rank) {
+    Value *value = input(import, slot);
+    if (!element_is_float(value->element)) {
+        import_fail(import, "%s must hold reals, but is %s", slot, value_type_string(value));
+    }
+    if (value->shape.rank < least_rank) {
+        import_fail(import, "%s must have at least %d axes, but is %s", slot, least_rank,
+                    value_type_string(value));
+    }
+    return value;
+}
+
+void output_reduced(Import *import, const char *slot, Value *value) {
+    bool has_scalars = !saved_before(import, 2, 5) && declared_output_rank(import, slot) != 1;
+    output(import, slot, has_scalars ? value : at_least_vector(value));
+}
+
+bool stated_number(const Value *value, double *number) {
+    const void *data = value_data(value);
+    if (!data || value_is_weight(value) || !dim_is(value_count(value), 1)) {
+        return false;
+    }
+    Scalar scalar = element_read(value->element, data, 0);
+    *number = element_is_float(value->element) ? scalar.real : (double)scalar.integer;
+    return true;
+}
+
+bool channels_are_last(Import *import) {
+    enum { FIRST_WITH_CHANNELS_LAST = 6 };
+    static const char *const layouts[] = {"NCHW", "NCDHW", "NCL", "NCW", "AnyLayout", "ANYLAYOUT",
+                                          "NHWC", "NDHWC", "NLC", "NWC", NULL};
+    const char *name = has_attribute(import, "data_layout") ? "data_layout" : "data_format";
+    return attribute_choice(import, name, layouts) >= FIRST_WITH_CHANNELS_LAST;
+}
+
+int channel_axis(Import *import, int rank) {
+    return channels_are_last(import) || rank < 2 ? rank - 1 : 1;
+}
+
+Value *to_channels_last(Import *import, Value *value) {
+    return channels_are_last(import) ? value : ir_move_axis(value, 1, value->shape.rank - 1);
+}
+
+Value *from_channels_last(Import *import, Value *value) {
+    return channels_are_last(import) ? value : ir_move_axis(value, value->shape.rank - 1, 1);
+}
+
+Value *vector_input(Import *import, const char *slot, Element element, const Dim *count,
+                    double filler) {
+    Value *value = optional_input(import, slot);
+    if (!value) {
+        return ir_broadcast(ir_number(import->module, element, filler), SHAPE(count));
+    }
+    return ir_assume(ir_cast(ir_flatten(value), element), SHAPE(count), slot);
+}
+
+Value *along_axis(Value *vector, int axis, int rank) {
+    Shape shape = vector->shape;
+    while (shape.rank < rank - axis) {
+        shape = shape_append(shape, dim_constant(vector->module, 1));
+    }
+    return ir_reshape(vector, shape);
+}
+
+Value *at_least_vector(Value *value) {
+    return value->shape.rank == 0 ? ir_unsqueeze(value, 0) : value;
+}
+
+Value *merge_axes(Value *value, int begin, int end) {
+    Shape shape = value->shape;
+    const Dim *merged = shape_count(value->module, shape_part(shape, begin, end));
+    Shape leading = shape_append(shape_part(shape, 0, begin), merged);
+    return ir_reshape(value, shape_join(leading, shape_part(shape, end, shape.rank)));
+}
+
+Value *reduce_whole(Function function, Value *value) {
+    unsigned axes = axes_between(0, value->shape.rank);
+    return ir_squeeze(ir_reduce(function, value, axes), axes);
+}
+
+Value *euclidean_norm(Value *value, unsigned axes) {
+    return ir_unary(FUNCTION_SQRT, ir_reduce(FUNCTION_ADD, square_of(value), axes));
+}
+
+Value *square_of(Value *value) {
+    return ir_multiply(value, value);
+}
+
+Value *reciprocal_of(Value *value) {
+    return ir_divide(ir_like(value, 1), value);
+}
+
+Value *one_minus(Value *value) {
+    return ir_subtract(ir_like(value, 1), value);
+}
+
+Value *softplus_of(Value *value) {
+    Value *decay = ir_unary(FUNCTION_EXP, ir_unary(FUNCTION_NEGATE, ir_unary(FUNCTION_ABS, value)));
+    return ir_add(ir_clamp(value, 0, INFINITY), ir_unary(FUNCTION_LOG1P, decay));
+}
+
+Value *power_of(Value *base, double exponent) {
+    if (exponent == 1) {
+        return base;
+    }
+    if (exponent == 2) {
+        return square_of(base);
+    }
+    if (exponent == 3) {
+        return ir_multiply(square_of(base), base);
+    }
+    if (fabs(exponent) == 0.5 && element_is_float(base->element)) {
+        Value *root = ir_unary(FUNCTION_SQRT, base);
+        return exponent > 0 ? root : reciprocal_of(root);
+    }
+    return ir_binary(FUNCTION_POWER, base, ir_like(base, exponent));
+}
+
+Value *softmax_along(Value *logits, int axis) {
+    int last = logits->shape.rank - 1;
+    return ir_move_axis(ir_softmax(ir_move_axis(logits, axis, last)), last, axis);
+}
+
+Value *log_softmax_along(Value *logits, int axis) {
+    Value *largest = ir_reduce(FUNCTION_MAX, logits, 1U << axis);
+    Value *shifted = ir_clamp(ir_subtract(logits, largest), -64, INFINITY);
+    Value *total = ir_reduce(FUNCTION_ADD, ir_unary(FUNCTION_EXP, shifted), 1U << axis);
+    return ir_subtract(shifted, ir_unary(FUNCTION_LOG, total));
+}

@@ -1,0 +1,172 @@
+/* Products of vectors and matrices. */
+#include "frontend/maths.h"
+
+#include <math.h>
+
+static Value *transposed(Value *matrices) {
+    return ir_move_axis(matrices, matrices->shape.rank - 1, matrices->shape.rank - 2);
+}
+
+/* The number of leading axes that count as rows. */
+static int row_axes(Import *import, const char *name, const Value *value) {
+    int64_t count = attribute_integer(import, name, 1);
+    if (count < 1 || count >= value->shape.rank) {
+        import_fail(import, "%s is %lld, which does not split %s into rows and columns", name,
+                    (long long)count, value_type_string(value));
+    }
+    return (int)count;
+}
+
+/* The product of `x` and `y` seen as matrices whose rows span that many of their axes. */
+static Value *flattened_product(Value *x, int x_rows, Value *y, int y_rows) {
+    Shape shape =
+        shape_join(shape_part(x->shape, 0, x_rows), shape_part(y->shape, y_rows, y->shape.rank));
+    Value *right = merge_axes(merge_axes(y, y_rows, y->shape.rank), 0, y_rows);
+    return ir_reshape(ir_matmul(merge_axes(x, x_rows, x->shape.rank), right), shape);
+}
+
+static void import_mul(Import *import) {
+    Value *x = input(import, "X");
+    Value *y = input(import, "Y");
+    int x_rows = row_axes(import, "x_num_col_dims", x);
+    output(import, "Out", flattened_product(x, x_rows, y, row_axes(import, "y_num_col_dims", y)));
+}
+
+static void import_fc(Import *import) {
+    static const char *const activations[] = {"", "relu", NULL};
+    Value *x = real_input(import, "Input", 2);
+    Value *weights = input_of_rank(import, "W", 2);
+    if (attribute_bool(import, "padding_weights", false)) {
+        const Dim *none[] = {dim_constant(import->module, 0), dim_constant(import->module, 0)};
+        const Dim *crop[] = {dim_constant(import->module, -4), dim_constant(import->module, -4)};
+        weights = ir_pad(weights, none, crop, ir_like(weights, 0));
+    }
+    Value *result = flattened_product(x, row_axes(import, "in_num_col_dims", x), weights, 1);
+    if (has_input(import, "Bias")) {
+        result =
+            ir_add(result, vector_input(import, "Bias", x->element, weights->shape.dims[1], 0));
+    }
+    bool rectifies = attribute_choice(import, "activation_type", activations) != 0;
+    output(import, "Out", rectifies ? ir_clamp(result, 0, INFINITY) : result);
+}
+
+/* A vector is a row on the left and a column on the right, and that axis leaves the result. */
+static Value *general_product(Import *import, Value *x, bool transpose_x, Value *y,
+                              bool transpose_y) {
+    if (x->shape.rank == 0 || y->shape.rank == 0) {
+        import_fail(import, "the operands must have at least one axis");
+    }
+    Value *left = x->shape.rank == 1 ? ir_unsqueeze(x, 0) : x;
+    Value *right = y->shape.rank == 1 ? ir_unsqueeze(y, 1) : y;
+    Value *result =
+        ir_matmul(transpose_x ? transposed(left) : left, transpose_y ? transposed(right) : right);
+    int rank = result->shape.rank;
+    unsigned row = x->shape.rank == 1 && !transpose_x ? 1U << (rank - 2) : 0;
+    unsigned column = y->shape.rank == 1 && !transpose_y ? 1U << (rank - 1) : 0;
+    return ir_squeeze(result, row | column);
+}
+
+static void import_matmul(Import *import) {
+    if (attribute_integer(import, "head_number", 1) != 1) {
+        import_fail(import, "a head_number other than 1 is not implemented");
+    }
+    Value *result =
+        general_product(import, input(import, "X"), attribute_bool(import, "transpose_X", false),
+                        input(import, "Y"), attribute_bool(import, "transpose_Y", false));
+    output_reduced(import, "Out", ir_times(result, attribute_real(import, "alpha", 1)));
+}
+
+/* Unlike the first version, this one does not transpose a vector. */
+static void import_matmul_v2(Import *import) {
+    Value *x = input(import, "X");
+    Value *y = input(import, "Y");
+    bool transpose_x = attribute_bool(import, "trans_x", false) && x->shape.rank > 1;
+    bool transpose_y = attribute_bool(import, "trans_y", false) && y->shape.rank > 1;
+    output_reduced(import, "Out", general_product(import, x, transpose_x, y, transpose_y));
+}
+
+static void import_mv(Import *import) {
+    Value *x = input_of_rank(import, "X", 2);
+    output(import, "Out",
+           general_product(import, x, false, input_of_rank(import, "Vec", 1), false));
+}
+
+static void import_addmm(Import *import) {
+    Value *product = ir_matmul(input_of_rank(import, "X", 2), input_of_rank(import, "Y", 2));
+    Value *addend = ir_times(input(import, "Input"), attribute_real(import, "Beta", 1));
+    output(import, "Out", ir_add(ir_times(product, attribute_real(import, "Alpha", 1)), addend));
+}
+
+static void import_dot(Import *import) {
+    Value *terms = at_least_vector(ir_multiply(input(import, "X"), input(import, "Y")));
+    unsigned last = 1U << (terms->shape.rank - 1);
+    Value *total = ir_reduce(FUNCTION_ADD, terms, last);
+    bool keeps_axis =
+        saved_before(import, 2, 5) || declared_output_rank(import, "Out") == terms->shape.rank;
+    output(import, "Out", keeps_axis ? total : ir_squeeze(total, last));
+}
+
+static void import_kron(Import *import) {
+    Value *x = input(import, "X");
+    Value *y = input(import, "Y");
+    while (x->shape.rank < y->shape.rank) {
+        x = ir_unsqueeze(x, 0);
+    }
+    while (y->shape.rank < x->shape.rank) {
+        y = ir_unsqueeze(y, 0);
+    }
+    Shape shape = x->shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        shape.dims[axis] = dim_multiply(x->shape.dims[axis], y->shape.dims[axis]);
+    }
+    Index block = index_of(shape);
+    Index within = block;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const Expr *extent = expr_dim(y->shape.dims[axis]);
+        within.at[axis] = expr_modulo(block.at[axis], extent);
+        block.at[axis] = expr_floor_divide(block.at[axis], extent);
+    }
+    const Expr *right = expr_cast(expr_load(y, within), x->element);
+    output(import, "Out", ir_generate(shape, expr_multiply(expr_load(x, block), right)));
+}
+
+static Value *input_rows(Import *import, const char *slot) {
+    Value *value = real_input(import, slot, 2);
+    return merge_axes(value, 1, value->shape.rank);
+}
+
+static void import_cos_sim(Import *import) {
+    Value *x = input_rows(import, "X");
+    Value *y = input_rows(import, "Y");
+    Value *x_norm = euclidean_norm(x, 1U << 1);
+    Value *y_norm = euclidean_norm(y, 1U << 1);
+    Value *dot = ir_reduce(FUNCTION_ADD, ir_multiply(x, y), 1U << 1);
+    output(import, "Out", ir_divide(dot, ir_multiply(x_norm, y_norm)));
+    output_with_lod(import, "XNorm", 0, x_norm, (Lod){0});
+    output_with_lod(import, "YNorm", 0, y_norm, (Lod){0});
+}
+
+/* Out[n, k] = X[n, :] * Weight[k] * Y[n, :] + Bias[k]. */
+static void import_bilinear_tensor_product(Import *import) {
+    Value *weights = ir_move_axis(input_of_rank(import, "Weight", 3), 1, 0);
+    Value *left = flattened_product(input_of_rank(import, "X", 2), 1, weights, 1);
+    Value *terms = ir_multiply(left, ir_unsqueeze(input_of_rank(import, "Y", 2), 1));
+    Value *result = ir_squeeze(ir_reduce(FUNCTION_ADD, terms, 1U << 2), 1U << 2);
+    Value *bias = vector_input(import, "Bias", result->element, result->shape.dims[1], 0);
+    output(import, "Out", ir_add(result, bias));
+}
+
+IMPORTERS(product) = {
+    {"mul", import_mul, .lod_from = "X"},
+    {"fc", import_fc, .lod_from = "Input"},
+    {"matmul", import_matmul, .lod_from = "X", .limits = "head_number must be 1."},
+    {"matmul_v2", import_matmul_v2, .lod_from = "X"},
+    {"bmm", import_matmul_v2, .lod_from = "X"},
+    {"mv", import_mv, .lod_from = "X"},
+    {"addmm", import_addmm, .lod_from = "Input"},
+    {"dot", import_dot, .lod_from = NULL},
+    {"kron", import_kron, .lod_from = NULL},
+    {"cos_sim", import_cos_sim, .lod_from = "X"},
+    {"bilinear_tensor_product", import_bilinear_tensor_product, .lod_from = "X"},
+    {0},
+};

@@ -1,0 +1,219 @@
+/* Reductions along axes, norms, the places of extrema, and running totals. */
+#include "frontend/maths.h"
+
+#include <math.h>
+
+/* The axes in a list attribute. An empty list, like `reduce_all`, stands for all. */
+static unsigned read_axes(Import *import, const char *name, int rank) {
+    Integers listed = attribute_fixed_integers(import, name, NULL);
+    if (rank == 0 || listed.count == 0 || attribute_bool(import, "reduce_all", false)) {
+        return axes_between(0, rank);
+    }
+    unsigned axes = 0;
+    EACH(index, listed) {
+        axes |= 1U << import_axis(import, listed.items[index], rank);
+    }
+    return axes;
+}
+
+/* Sets Out, without the reduced axes unless the attribute `keep` is set. Rows that were reduced
+ * lose their LoD. */
+static void output_reduction(Import *import, Value *result, unsigned axes, const char *keep) {
+    result = attribute_bool(import, keep, false) ? result : ir_squeeze(result, axes);
+    if ((axes & 1U) || result->shape.rank == 0) {
+        output_reduced(import, "Out", result);
+    } else {
+        output_with_lod(import, "Out", 0, result, input_lod(import, "X", 0));
+    }
+}
+
+static Element accumulator_element(Import *import, Element element) {
+    if (import->variant == FUNCTION_AND || import->variant == FUNCTION_OR) {
+        return ELEMENT_BOOL;
+    }
+    bool widens = import->variant == FUNCTION_ADD && !saved_before(import, 2, 3) &&
+                  (element == ELEMENT_BOOL || element == ELEMENT_I32);
+    return attribute_element(import, "out_dtype", widens ? ELEMENT_I64 : element);
+}
+
+static void import_reduce(Import *import) {
+    Value *x = input(import, "X");
+    unsigned axes = read_axes(import, "dim", x->shape.rank);
+    x = ir_cast(x, accumulator_element(import, x->element));
+    output_reduction(import, ir_reduce((Function)import->variant, x, axes), axes, "keep_dim");
+}
+
+static void import_reduce_mean(Import *import) {
+    Value *x = input(import, "X");
+    unsigned axes = read_axes(import, "dim", x->shape.rank);
+    output_reduction(import, ir_mean(x, axes), axes, "keep_dim");
+}
+
+static void import_logsumexp(Import *import) {
+    Value *x = real_input(import, "X", 0);
+    unsigned axes = read_axes(import, "axis", x->shape.rank);
+    Value *largest = ir_reduce(FUNCTION_MAX, x, axes);
+    Value *is_finite = ir_less(ir_unary(FUNCTION_ABS, largest), ir_like(x, INFINITY));
+    Value *shift = ir_select(is_finite, largest, ir_like(x, 0));
+    Value *total = ir_reduce(FUNCTION_ADD, ir_unary(FUNCTION_EXP, ir_subtract(x, shift)), axes);
+    output_reduction(import, ir_add(ir_unary(FUNCTION_LOG, total), shift), axes, "keepdim");
+}
+
+static Value *norm_of_order(Value *x, double order, unsigned axes) {
+    if (order == 0) {
+        return ir_reduce(FUNCTION_ADD, ir_cast(ir_cast(x, ELEMENT_BOOL), x->element), axes);
+    }
+    if (order == 2) {
+        return euclidean_norm(x, axes);
+    }
+    Value *magnitude = ir_unary(FUNCTION_ABS, x);
+    if (isinf(order)) {
+        return ir_reduce(order > 0 ? FUNCTION_MAX : FUNCTION_MIN, magnitude, axes);
+    }
+    return power_of(ir_reduce(FUNCTION_ADD, power_of(magnitude, order), axes), 1 / order);
+}
+
+static void import_p_norm(Import *import) {
+    Value *x = real_input(import, "X", 0);
+    unsigned axes = axes_between(0, x->shape.rank);
+    if (axes != 0 && !attribute_bool(import, "asvector", false)) {
+        axes = 1U << attribute_axis(import, "axis", -1, x->shape.rank);
+    }
+    Value *norm = norm_of_order(x, attribute_real(import, "porder", 2), axes);
+    output_reduction(import, norm, axes, "keepdim");
+}
+
+static void import_frobenius_norm(Import *import) {
+    Value *x = real_input(import, "X", 0);
+    unsigned axes = read_axes(import, "dim", x->shape.rank);
+    output_reduction(import, euclidean_norm(x, axes), axes, "keep_dim");
+}
+
+static void import_dist(Import *import) {
+    Value *difference = ir_subtract(real_input(import, "X", 0), input(import, "Y"));
+    unsigned axes = axes_between(0, difference->shape.rank);
+    Value *norm = norm_of_order(difference, attribute_real(import, "p", 2), axes);
+    output_reduced(import, "Out", ir_squeeze(norm, axes));
+}
+
+/* Scales each vector along an axis to unit length. */
+static void import_norm(Import *import) {
+    Value *x = real_input(import, "X", 1);
+    int axis = attribute_axis(import, "axis", 1, x->shape.rank);
+    Value *energy = ir_reduce(FUNCTION_ADD, square_of(x), 1U << axis);
+    Value *norm = power_of(ir_plus(energy, attribute_real(import, "epsilon", 1e-10)), 0.5);
+    output(import, "Out", ir_divide(x, norm));
+    output(import, "Norm", norm);
+}
+
+static void import_l1_norm(Import *import) {
+    Value *magnitudes = ir_unary(FUNCTION_ABS, input(import, "X"));
+    output_reduced(import, "Out", reduce_whole(FUNCTION_ADD, magnitudes));
+}
+
+static void import_squared_l2_norm(Import *import) {
+    output_reduced(import, "Out", reduce_whole(FUNCTION_ADD, square_of(input(import, "X"))));
+}
+
+/* An axis that a tensor may supply. */
+static int read_axis(Import *import, const char *name, int64_t otherwise, int rank) {
+    Integers listed = attribute_fixed_integers(import, name, NULL);
+    return import_axis(import, listed.count > 0 ? listed.items[0] : otherwise, rank);
+}
+
+/* The first position along `axis` of the extremum, or of a NaN. */
+static Value *locate_extremum(Function function, Value *x, int axis) {
+    const Dim *extent = x->shape.dims[axis];
+    Value *best = ir_reduce(function, x, 1U << axis);
+    ir_require_at_most(dim_min(value_count(best), dim_constant(x->module, 1)), extent,
+                       "the axis must have at least {} element, but has {}");
+    Index i = index_of(best->shape);
+    const Expr *position = expr_counter(extent);
+    const Expr *item = expr_load(x, index_with(i, axis, position));
+    const Expr *matches = expr_equal(item, expr_load(best, i));
+    if (element_is_float(x->element)) {
+        matches = expr_or(matches, expr_binary(FUNCTION_NOT_EQUAL, item, item));
+    }
+    const Expr *candidate = expr_select(matches, position, expr_dim(dim_plus(extent, -1)));
+    return ir_generate(best->shape, expr_reduce(FUNCTION_MIN, position, candidate));
+}
+
+static void import_arg_extremum(Import *import) {
+    Value *x = input(import, "X");
+    bool flattens = attribute_bool(import, "flatten", false) || x->shape.rank == 0;
+    int axis = flattens ? 0 : read_axis(import, "axis", 0, x->shape.rank);
+    Value *places = locate_extremum((Function)import->variant, flattens ? ir_flatten(x) : x, axis);
+    places = ir_cast(places, attribute_element(import, "dtype", ELEMENT_I64));
+    if (!attribute_bool(import, "keepdims", false) || x->shape.rank == 0) {
+        places = ir_squeeze(places, 1U << axis);
+    } else if (flattens && !saved_before(import, 2, 5)) {
+        places = along_axis(places, 0, x->shape.rank);
+    }
+    output_reduced(import, "Out", places);
+}
+
+/* The position along `axis` that comes `offset` steps after that of the nest's index. */
+static Index scan_index(Shape extents, int axis, int offset, const Dim *reversed_extent) {
+    Index index = index_of(extents);
+    index.at[axis] = expr_plus(index.at[axis], offset);
+    if (reversed_extent) {
+        index.at[axis] = expr_subtract(expr_dim(dim_plus(reversed_extent, -1)), index.at[axis]);
+    }
+    return index;
+}
+
+static Value *scan(Function function, Value *x, int axis, bool is_exclusive, bool is_reversed) {
+    Module *module = x->module;
+    int rank = x->shape.rank;
+    const Dim *extent = x->shape.dims[axis];
+    const Dim *reversed = is_reversed ? extent : NULL;
+    const Dim *head = dim_min(extent, dim_constant(module, 1));
+    Nest first = {.extents = shape_with(x->shape, axis, head), .rank = rank};
+    first.index = scan_index(first.extents, axis, 0, reversed);
+    first.value = is_exclusive
+                      ? expr_constant(module, x->element, function_identity(function, x->element))
+                      : expr_load(x, first.index);
+    Nest rest = {.extents = shape_with(x->shape, axis, dim_subtract(extent, head)), .rank = rank};
+    rest.index = scan_index(rest.extents, axis, 1, reversed);
+    Index previous = scan_index(rest.extents, axis, 0, reversed);
+    rest.value = expr_binary(function, expr_self(module, x->element, rank, previous),
+                             expr_load(x, is_exclusive ? previous : rest.index));
+    return ir_loop(x->element, x->shape, (const Nest[]){first, rest}, 2);
+}
+
+static void import_scan(Import *import) {
+    Value *x = input(import, "X");
+    bool flattens = attribute_bool(import, "flatten", false);
+    x = flattens ? ir_flatten(x) : x;
+    const char *name = import->variant == FUNCTION_ADD ? "axis" : "dim";
+    int axis = flattens ? 0 : read_axis(import, name, -1, x->shape.rank);
+    Value *totals =
+        scan((Function)import->variant, at_least_vector(x), axis,
+             attribute_bool(import, "exclusive", false), attribute_bool(import, "reverse", false));
+    output(import, "Out", ir_reshape(totals, x->shape));
+}
+
+IMPORTERS(reduction) = {
+    {"reduce_sum", import_reduce, .variant = FUNCTION_ADD},
+    {"reduce_prod", import_reduce, .variant = FUNCTION_MULTIPLY},
+    {"reduce_min", import_reduce, .variant = FUNCTION_MIN},
+    {"reduce_max", import_reduce, .variant = FUNCTION_MAX},
+    {"reduce_amin", import_reduce, .variant = FUNCTION_MIN},
+    {"reduce_amax", import_reduce, .variant = FUNCTION_MAX},
+    {"reduce_all", import_reduce, .variant = FUNCTION_AND},
+    {"reduce_any", import_reduce, .variant = FUNCTION_OR},
+    {"reduce_mean", import_reduce_mean, .lod_from = NULL},
+    {"mean", import_reduce_mean, .lod_from = NULL},
+    {"logsumexp", import_logsumexp, .lod_from = NULL},
+    {"p_norm", import_p_norm, .lod_from = NULL},
+    {"frobenius_norm", import_frobenius_norm, .lod_from = NULL},
+    {"dist", import_dist, .lod_from = NULL},
+    {"norm", import_norm, .lod_from = NULL},
+    {"l1_norm", import_l1_norm, .lod_from = NULL},
+    {"squared_l2_norm", import_squared_l2_norm, .lod_from = NULL},
+    {"arg_min", import_arg_extremum, .variant = FUNCTION_MIN},
+    {"arg_max", import_arg_extremum, .variant = FUNCTION_MAX},
+    {"cumsum", import_scan, FUNCTION_ADD, .lod_from = "X"},
+    {"cumprod", import_scan, FUNCTION_MULTIPLY, .lod_from = "X"},
+    {0},
+};
