@@ -79,7 +79,7 @@ static void map_operands(Reader *reader, Operation *operation, Strings words) {
 static const Value *overwritten_operand(const Operation *operation, Strings words, int result) {
     long position = result == 0 ? 0 : -1;
     EACH(index, words) {
-        const char *mark = strchr(words.items[index], '=');
+        const char *mark = strrchr(words.items[index], '=');
         if (mark && index == result) {
             position = strtol(mark + 1, NULL, 10);
             break;
@@ -97,14 +97,15 @@ static void map_results(Reader *reader, Operation *operation, Strings words, boo
         fail_on_count(reader, "results", operation->results.count, words.count);
     }
     EACH(index, operation->results) {
-        const Value *value = is_in_place ? overwritten_operand(operation, words, index) : NULL;
+        const char *word = words.items[index];
+        const Value *value =
+            is_in_place || strstr(word, "==") ? overwritten_operand(operation, words, index) : NULL;
         if (value) {
             pir_bind(reader, pir_result_id(reader, operation, index), *value);
         } else {
             value = pir_define_result(reader, operation, index);
         }
         if (!value->is_absent) {
-            const char *word = words.items[index];
             pir_add_to_slot(reader, &operation->op->outputs,
                             string_copy(reader->context, word, strcspn(word, "=")), value);
         }

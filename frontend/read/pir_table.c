@@ -153,6 +153,7 @@ static const Row rows[] = {
     {"multiplex", "X Ids", "Out", ""},
     {"embedding>lookup_table_v2", "Ids W", "Out", "sparse>is_sparse"},
     {"lookup_table", "W Ids", "Out", ""},
+    {"coalesce_tensor", "Input", "Output FusedOutput", ""},
 
     /* Layers. */
     {"conv2d conv3d depthwise_conv2d conv3d_transpose", "Input Filter", "Output", ""},
@@ -272,6 +273,7 @@ static const Row rows[] = {
 
     /* Ops without a legacy counterpart, whose slots have the names of PIR's arguments. */
     {"shape64 create_array_like", "input", "out", ""},
+    {"array_pop", "input", "array_out==0 out", ""},
     {"slice_array_dense", "input @starts", "out", ""},
     {"slice_array", "input @starts @ends", "out", ""},
     {"masked_fill", "x mask value", "out", ""},

@@ -9,6 +9,7 @@
  *   results     Out                   an output slot
  *               Out=2                 the same, but the in-place variant overwrites operand 2; in
  *                                     a row without such a mark, result 0 overwrites operand 0
+ *               Out==0                overwrites operand 0 even if the name has no underscore
  *   attributes  keepdim>keep_dim      a renaming; other attributes keep their names
  *               axis=-1               an integer, unless the op has the attribute
  *               dtype=$               the VarType code of the first result
