@@ -73,6 +73,12 @@ PDRT_INLINE pdrt_span pdrt_inside(int64_t start, int64_t step, int64_t count, in
     return span;
 }
 
+/* Each kernel reports its own work to the profile, so its caller does not. `floats` counts the
+ * operands and the results. */
+PDRT_INLINE void pdrt_account_floats(pdrt_context *context, int64_t operations, int64_t floats) {
+    pdrt_account(context, operations, floats * (int64_t)sizeof(float));
+}
+
 /* A workspace of `shared` floats, then `each` floats for every worker. The counts are doubles so
  * that an absurd window runs out of memory instead of overflowing. */
 PDRT_INLINE pdrt_status pdrt_workspace_floats(pdrt_context *context, double shared, double each,

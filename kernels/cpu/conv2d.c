@@ -217,6 +217,9 @@ pdrt_status pdrt_conv2d(pdrt_context *context, const pdrt_conv2d_shape *shape, c
     const int64_t all_panels = shape->groups * job.group_panels;
     job.by_pixels = pixels >= shape->filters / shape->groups;
     job.parts = pdrt_least(pdrt_workers(context), job.by_pixels ? pixels : all_panels);
+    pdrt_account_floats(context, 2 * pixels * job.depth * shape->filters,
+                        shape->batch * pdrt_area(window->input) * shape->channels +
+                            (job.depth + pixels) * shape->filters);
     pdrt_parallel(context, job.parts,
                   pdrt_product_cost(pixels, job.depth, all_panels * PDRT_PANEL) / job.parts,
                   convolve_parts, &job);

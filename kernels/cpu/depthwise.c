@@ -48,6 +48,10 @@ pdrt_status pdrt_depthwise(pdrt_context *context, const pdrt_depthwise_shape *sh
     }
     const depthwise_job job = {shape,  input,    panels,
                                output, epilogue, pdrt_least(pdrt_workers(context), pixels)};
+    const int64_t taps = pdrt_area(shape->window.kernel);
+    pdrt_account_floats(context, 2 * pixels * taps * shape->channels,
+                        (shape->batch * pdrt_area(shape->window.input) + taps + pixels) *
+                            shape->channels);
     pdrt_parallel(context, job.parts,
                   pixels * pdrt_window_cost(&shape->window, shape->channels) / job.parts,
                   convolve_parts, &job);

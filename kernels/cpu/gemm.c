@@ -59,6 +59,8 @@ pdrt_status pdrt_gemm(pdrt_context *context, const pdrt_gemm_shape *shape, const
     job.by_rows = rows * 4 >= columns;
     job.parts =
         pdrt_least(pdrt_workers(context), job.by_rows ? rows : pdrt_blocks(columns, PDRT_PANEL));
+    pdrt_account_floats(context, 2 * rows * depth * columns,
+                        (rows + columns) * depth + rows * columns);
     pdrt_parallel(context, job.parts, pdrt_product_cost(rows, depth, columns) / job.parts,
                   multiply_parts, &job);
     return PDRT_OK;

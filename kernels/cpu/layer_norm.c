@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/layer_norm.h"
 
+#include "kernels/cpu/blocking.h"
 #include "kernels/simd/vector.h"
 
 #include <stdbool.h>
@@ -85,6 +86,8 @@ pdrt_status pdrt_layer_norm(pdrt_context *context, const pdrt_layer_norm_shape *
                             const float *input, const float *scale, const float *bias,
                             float *output) {
     const layer_norm_job job = {shape, input, scale, bias, output};
+    const int64_t count = shape->rows * shape->columns;
+    pdrt_account_floats(context, 8 * count, 2 * (count + shape->columns));
     pdrt_parallel(context, shape->rows, 60 + shape->columns * 6 / PDRT_LANES, normalise_rows, &job);
     return PDRT_OK;
 }

@@ -135,6 +135,9 @@ pdrt_status pdrt_matmul(pdrt_context *context, const pdrt_matmul_shape *shape, c
     job.parts =
         matrices % workers == 0 || matrices > 8 * workers ? 1 : pdrt_least(workers, divisible);
     const int64_t cost = 200 + pdrt_product_cost(shape->rows + 8, shape->depth, shape->columns);
+    const int64_t results = matrices * shape->rows * shape->columns;
+    pdrt_account_floats(context, 2 * results * shape->depth,
+                        results + matrices * (shape->rows + shape->columns) * shape->depth);
     pdrt_parallel(context, matrices * job.parts, cost / job.parts, multiply_parts, &job);
     return PDRT_OK;
 }

@@ -113,6 +113,9 @@ pdrt_status pdrt_pool2d(pdrt_context *context, const pdrt_pool2d_shape *shape, c
                         float *output) {
     const pool2d_job job = {shape, input, output};
     const pdrt_window *window = &shape->window;
+    const int64_t maps = shape->batch * shape->channels;
+    pdrt_account_floats(context, maps * pdrt_area(window->output) * pdrt_area(window->kernel),
+                        maps * (pdrt_area(window->input) + pdrt_area(window->output)));
     pdrt_parallel(context, shape->batch * window->output[0],
                   window->output[1] * pdrt_window_cost(window, shape->channels), pool_rows, &job);
     return PDRT_OK;

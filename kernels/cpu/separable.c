@@ -119,6 +119,19 @@ static int64_t choose_band_rows(const pdrt_separable_shape *shape) {
                                                    pdrt_blocks(least_pixels, window->output[1])));
 }
 
+static void account(pdrt_context *context, const separable_job *job) {
+    const pdrt_separable_shape *shape = job->shape;
+    const int64_t inputs = shape->batch * pdrt_area(shape->window.input);
+    const int64_t outputs = shape->batch * pdrt_area(shape->window.output);
+    /* For each hidden channel, the weights that meet every input pixel and every output pixel. */
+    const int64_t early = job->expansion.panels ? shape->channels : 0;
+    const int64_t late =
+        pdrt_area(shape->window.kernel) + (job->projection.panels ? shape->filters : 0);
+    pdrt_account_floats(context, 2 * (inputs * early + outputs * late) * shape->hidden,
+                        inputs * shape->channels + (early + late) * shape->hidden +
+                            outputs * shape->filters);
+}
+
 pdrt_status pdrt_separable(pdrt_context *context, const pdrt_separable_shape *shape,
                            const float *input, const float *expansion, const float *depthwise,
                            const float *projection, float *output,
@@ -155,6 +168,7 @@ pdrt_status pdrt_separable(pdrt_context *context, const pdrt_separable_shape *sh
     }
     PDRT_TRY(pdrt_workspace_floats(context, 0, (double)(job.ring_floats + job.band_floats),
                                    &job.scratch));
+    account(context, &job);
     pdrt_parallel(context, job.parts, cost / job.parts, convolve_parts, &job);
     return PDRT_OK;
 }

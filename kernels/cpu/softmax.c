@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/softmax.h"
 
+#include "kernels/cpu/blocking.h"
 #include "kernels/simd/vector_math.h"
 
 PDRT_ISA_BEGIN
@@ -57,6 +58,8 @@ pdrt_status pdrt_softmax(pdrt_context *context, const pdrt_softmax_shape *shape,
                          float *output) {
     if (shape->columns > 0) {
         const softmax_job job = {shape->columns, input, output};
+        const int64_t count = shape->rows * shape->columns;
+        pdrt_account_floats(context, 5 * count, 2 * count);
         pdrt_parallel(context, shape->rows, 40 + shape->columns * 12 / PDRT_LANES, softmax_rows,
                       &job);
     }

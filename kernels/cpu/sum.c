@@ -109,6 +109,8 @@ pdrt_status pdrt_sum(pdrt_context *context, const pdrt_sum_shape *shape, const f
         return PDRT_OK;
     }
     const sum_job job = {shape, input, output, pdrt_blocks(shape->inner, SLAB)};
+    const int64_t sums = shape->outer * shape->inner;
+    pdrt_account_floats(context, sums * shape->length, sums * (shape->length + 1));
     pdrt_parallel(context, shape->outer * job.slabs,
                   8 + shape->length * pdrt_least(shape->inner, SLAB) / 8, sum_slabs, &job);
     return PDRT_OK;

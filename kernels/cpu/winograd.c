@@ -339,6 +339,12 @@ pdrt_status pdrt_winograd(pdrt_context *context, const pdrt_winograd_shape *shap
     job.zeros = memset(workspace, 0, (size_t)job.padded_channels * sizeof(float));
     job.scratch = workspace + job.padded_channels;
     const int64_t cost = points * pdrt_product_cost(squares, shape->channels + 16, shape->filters);
+    /* The profile counts the operations of the direct convolution that this one replaces. */
+    const int64_t results = shape->batch * pdrt_area(window->output) * shape->filters;
+    pdrt_account_floats(context, 18 * results * shape->channels,
+                        results +
+                            (shape->batch * pdrt_area(window->input) + points * shape->filters) *
+                                shape->channels);
     pdrt_parallel(context, job.parts, cost / job.parts, convolve_parts, &job);
     return PDRT_OK;
 }
