@@ -65,6 +65,8 @@ const Expr *expr_like(const Expr *model, double number);
 const Expr *expr_dim(const Dim *dim);
 /* The dimension that an i64 expression is, or NULL. */
 const Dim *expr_as_dim(const Expr *expr);
+/* The same for any integer type. A dimension that was cast to i32 is taken to fit. */
+const Dim *expr_known_dim(const Expr *expr);
 
 const Expr *expr_load(Value *value, Index index);
 #define LOAD(value, ...) expr_load(value, (Index){{__VA_ARGS__}})

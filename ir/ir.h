@@ -1,14 +1,15 @@
 /* The IR: a module of ops in SSA form, with regions for control flow.
  *
  * This header has the structures and the means to make an op by hand. Most code uses the builders
- * in ops.h instead. A module is also its own builder: new ops go at the end of its current block. */
+ * in ops.h instead. A module is also its own builder: new ops go at the end of its current block.
+ */
 #ifndef IR_IR_H
 #define IR_IR_H
 
 #include "ir/expr.h"
 #include "support/map.h"
 
-enum { MAX_LOD_LEVELS = 4 };
+enum { MAX_LOD_LEVELS = 4, MOST_KNOWN_ELEMENTS = 64 };
 
 typedef struct Op Op;
 typedef struct Block Block;
@@ -42,10 +43,12 @@ typedef struct Attribute {
 } Attribute;
 
 enum {
-    OP_IS_VIEW = 1,     /* the result is the memory of operand 0 */
-    OP_HAS_EFFECT = 2,  /* it can fail or changes an array, so it stays even if unused */
-    OP_READS_STATE = 4, /* equal operands need not give equal results */
-    OP_MOVES_DATA = 8   /* it lowers to one loop that only copies */
+    OP_IS_VIEW = 1,         /* the result is the memory of operand 0 */
+    OP_HAS_EFFECT = 2,      /* it can fail or changes an array, so it stays even if unused */
+    OP_READS_STATE = 4,     /* equal operands need not give equal results */
+    OP_MOVES_DATA = 8,      /* it lowers to one loop that only copies */
+    OP_TAKES_ARRAYS = 16,   /* its operands and results need not be tensors */
+    OP_DECLARES_RESULT = 32 /* its result's type does not follow from the rest */
 };
 
 enum { ANY_COUNT = -1 };
@@ -57,8 +60,8 @@ typedef struct OpDefinition {
     int result_count;  /* or ANY_COUNT */
     int block_count;
     unsigned traits;
-    /* Checks the operands and attributes, and returns nothing but fails on a mismatch. Results
-     * that follow from those it adds, or compares if the op has them; others it checks. */
+    /* Fails unless the operands, attributes and results suit one another. It adds a result that
+     * follows from the rest, if the op lacks it. */
     void (*shape_rule)(Op *op);
     /* Builds the same result from simpler ops, in the end from loops. NULL if there is no such
      * form: the code generator then knows the op itself. */

@@ -10,11 +10,12 @@
 
 /* The op table. op_elementwise and op_reduce stand for one op per function. */
 #define CORE_OPS(OP)                                                                               \
-    OP(constant) OP(dims) OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce)          \
-    OP(reshape) OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad)    \
-    OP(gather) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call)  \
-    OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)              \
-    OP(array_join) OP(segment)
+    OP(constant)                                                                                   \
+    OP(extents) OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce) OP(reshape)        \
+        OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad) OP(gather) \
+            OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call)     \
+                OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)  \
+                    OP(array_join) OP(segment)
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
 CORE_OPS(DECLARE_OP)
@@ -63,10 +64,15 @@ void ir_check(Value *conditions, const char *message);
 /* Elementwise ops. Operands broadcast as in NumPy, but only along dimensions known to be 1; others
  * must be equal. Element types are promoted. */
 
+Value *ir_apply(Function function, Value *const *operands);
 Value *ir_unary(Function function, Value *operand);
 Value *ir_binary(Function function, Value *left, Value *right);
 Value *ir_select(Value *condition, Value *if_true, Value *if_false);
 Value *ir_cast(Value *operand, Element element);
+
+/* Gives the operands one rank, scalars aside, and the same extents wherever they are not 1, except
+ * along the last `kept_axes`. */
+void ir_unify(Value **operands, int count, int kept_axes);
 
 #define IR_BINARY(name, function)                                                                  \
     static inline Value *name(Value *left, Value *right) {                                         \
@@ -91,6 +97,7 @@ Value *ir_clamp(Value *operand, double low, double high);
 /* Reduces the axes whose bits are set, leaving each with extent 1. */
 Value *ir_reduce(Function function, Value *operand, unsigned axes);
 Value *ir_mean(Value *operand, unsigned axes);
+unsigned op_reduced_axes(const Op *op);
 
 /* Views, which copy nothing. */
 
@@ -100,6 +107,8 @@ Value *ir_reshape(Value *operand, Shape shape);
  * operand, such as "the bias". */
 Value *ir_assume(Value *operand, Shape shape, const char *what);
 Value *ir_assume_dim(Value *operand, int axis, const Dim *dim, const char *what);
+/* The same without a check, for extents that have been required to be equal already. */
+Value *ir_retype(Value *operand, Shape shape);
 /* Removes the axes whose bits are set, requiring each to be 1. */
 Value *ir_squeeze(Value *operand, unsigned axes);
 Value *ir_unsqueeze(Value *operand, int axis);
@@ -110,6 +119,12 @@ Value *ir_subview(Value *operand, const Dim *offset, Shape shape);
 
 /* Data movement. */
 
+typedef struct Permutation {
+    int rank;
+    int axes[MAX_RANK];
+} Permutation;
+
+Permutation op_permutation(const Op *transpose);
 /* Axis k of the result is axis `permutation[k]` of the operand. */
 Value *ir_transpose(Value *operand, const int *permutation);
 /* Moves one axis, keeping the order of the others. */
@@ -123,6 +138,9 @@ Value *ir_concat(Value *const *operands, int count, int axis);
 Value *ir_pad(Value *operand, const Dim *const *before, const Dim *const *after, Value *filler);
 /* Replaces `axis` by the axes of `indices`, each of which is required to lie within it. */
 Value *ir_gather(Value *operand, int axis, Value *indices, const char *what);
+
+enum { PANEL_WIDTH = 16 };
+
 /* [..., rows, columns] -> [..., ceil(columns / 16), rows, 16], padded with zeros: the panels that
  * kernels read. It is computed at build time for a constant. */
 Value *ir_pack(Value *matrices);
@@ -173,9 +191,9 @@ Value *ir_loop(Element element, Shape shape, const Nest *nests, int count);
  *     pdrt_status pdrt_KERNEL(pdrt_context *, const pdrt_KERNEL_shape *, arguments..., results...)
  *
  * Add the arguments (const pointers), the results (pointers), and an attribute for each field of
- * the shape struct, named as its designator is: "rows", "window.stride". Then op_finish it. A kernel
- * whose result size depends on the data fills a result of the greatest size and returns a count;
- * ir_bind and ir_slice then cut it. An unused call is removed. */
+ * the shape struct, named as its designator is: "rows", "window.stride". Then op_finish it. A
+ * kernel whose result size depends on the data fills a result of the greatest size and returns a
+ * count; ir_bind and ir_slice then cut it. An unused call is removed. */
 Op *ir_call(Module *module, const char *kernel);
 
 /* Control flow. Build each block between two calls of module_enter, and push its results. A

@@ -1,0 +1,98 @@
+/* The scalar arithmetic of generated loops that C leaves undefined or lacks. Integers wrap around,
+ * and an integer divided by 0 is 0. The compiler folds constants with the same functions.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_ARITHMETIC_H
+#define PDRT_ARITHMETIC_H
+
+#include <math.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define PDRT_NOINLINE __attribute__((noinline))
+#else
+#define PDRT_NOINLINE
+#endif
+
+static inline int64_t pdrt_add(int64_t left, int64_t right) {
+    return (int64_t)((uint64_t)left + (uint64_t)right);
+}
+
+static inline int64_t pdrt_subtract(int64_t left, int64_t right) {
+    return (int64_t)((uint64_t)left - (uint64_t)right);
+}
+
+static inline int64_t pdrt_multiply(int64_t left, int64_t right) {
+    return (int64_t)((uint64_t)left * (uint64_t)right);
+}
+
+static inline int64_t pdrt_abs(int64_t value) {
+    return value < 0 ? pdrt_subtract(0, value) : value;
+}
+
+static inline int64_t pdrt_divide(int64_t left, int64_t right) {
+    return right == 0 ? 0 : right == -1 ? pdrt_subtract(0, left) : left / right;
+}
+
+static inline int64_t pdrt_floor_divide(int64_t left, int64_t right) {
+    if (right == 0 || right == -1) {
+        return pdrt_divide(left, right);
+    }
+    return left / right - (left % right != 0 && (left < 0) != (right < 0));
+}
+
+/* It has the sign of the divisor. */
+static inline int64_t pdrt_modulo(int64_t left, int64_t right) {
+    const int64_t rest = right == 0 || right == -1 ? 0 : left % right;
+    return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
+}
+
+static inline double pdrt_real_modulo(double left, double right) {
+    const double rest = fmod(left, right);
+    return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
+}
+
+/* A negative exponent gives the truncated reciprocal. */
+static inline int64_t pdrt_power(int64_t base, int64_t exponent) {
+    if (exponent < 0) {
+        return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
+    }
+    int64_t power = 1;
+    for (; exponent > 0; exponent /= 2) {
+        power = exponent % 2 == 1 ? pdrt_multiply(power, base) : power;
+        base = pdrt_multiply(base, base);
+    }
+    return power;
+}
+
+static inline int64_t pdrt_min(int64_t left, int64_t right) {
+    return right < left ? right : left;
+}
+
+static inline int64_t pdrt_max(int64_t left, int64_t right) {
+    return left < right ? right : left;
+}
+
+/* A NaN on the left stays. */
+static inline float pdrt_minf(float left, float right) {
+    return right < left ? right : left;
+}
+
+static inline float pdrt_maxf(float left, float right) {
+    return left < right ? right : left;
+}
+
+static inline double pdrt_mind(double left, double right) {
+    return right < left ? right : left;
+}
+
+static inline double pdrt_maxd(double left, double right) {
+    return left < right ? right : left;
+}
+
+/* What does not fit, a NaN included, gives the least integer, as it does in Paddle on x86. */
+static inline int64_t pdrt_truncate(double real) {
+    return real >= -0x1p63 && real < 0x1p63 ? (int64_t)real : INT64_MIN;
+}
+
+#endif
