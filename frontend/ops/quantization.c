@@ -2,6 +2,8 @@
  *
  * A scale is the magnitude that maps to the highest level: 127 for 8 bits. */
 #include "frontend/extents.h"
+#include "frontend/indices.h"
+#include "frontend/state.h"
 
 #include <inttypes.h>
 
@@ -35,7 +37,8 @@ static double highest_of_bits(const Import *import, int64_t bits) {
 }
 
 static double highest_level(Import *import) {
-    return highest_of_bits(import, attribute_integer(import, "bit_length", 8));
+    return attribute_real(import, "qmax",
+                          highest_of_bits(import, attribute_integer(import, "bit_length", 8)));
 }
 
 static Rounding read_rounding(Import *import, Rounding otherwise) {
@@ -114,15 +117,37 @@ static void import_moving_average(Import *import) {
                                                          : measure_moving_average(import, x));
 }
 
+/* The op updates the recent magnitudes in place, though it lists them as an output alone. */
+static Value *recent_magnitudes(Import *import, const Value *scale) {
+    Shape shape =
+        SHAPE(dim_constant(import->module, attribute_count(import, "window_size", 10000)));
+    Strings names = source_slot(&import->op->outputs, "OutScales");
+    Value *saved = names.count > 0
+                       ? variable_content(import, import_variable(import, names.items[0])).value
+                       : NULL;
+    return saved ? ir_reshape(saved, shape) : ir_broadcast(ir_like(scale, 0), shape);
+}
+
+/* The scale rises at once, and falls when the magnitude that set it leaves the window. */
+static Value *measure_window(Import *import, Value *x, Value *scale) {
+    Value *recent = recent_magnitudes(import, scale);
+    Value *current = as_scalar(measure(x, 0));
+    Value *step = as_scalar(input_indices(import, "Iter"));
+    Value *slots = positions_below(recent->shape.dims[0]);
+    Value *slot = ir_binary(FUNCTION_MODULO, step, ir_dim(ELEMENT_I64, recent->shape.dims[0]));
+    Value *gap = ir_unary(FUNCTION_ABS, ir_subtract(ir_gather(recent, 0, slot, "a step"), scale));
+    recent = ir_select(ir_equal(slots, slot), current, recent);
+    output(import, "OutScales", recent);
+    Value *peak = as_scalar(measure(ir_select(ir_less(slots, step), recent, ir_like(x, 0)), 0));
+    Value *lowered = ir_select(ir_less(gap, ir_like(gap, 1e-6)), peak, scale);
+    return output_scale(import, ir_select(ir_less(scale, current), current, lowered));
+}
+
 static void import_range_abs_max(Import *import) {
     Value *x = input_reals(import, "X");
     Value *scale = as_scalar(input_reals(import, "InScale"));
-    if (!attribute_bool(import, "is_test", false)) {
-        Value *current = as_scalar(measure(x, 0));
-        scale = output_scale(import, ir_max(scale, current));
-        output(import, "OutScales", ir_flatten(current));
-    }
-    output_fake(import, x, scale);
+    bool is_test = attribute_bool(import, "is_test", false);
+    output_fake(import, x, is_test ? scale : measure_window(import, x, scale));
 }
 
 static void import_observer(Import *import) {

@@ -43,14 +43,19 @@ static const Dim *forward_end(const Dim *end, const Dim *extent) {
     return end->least >= MAX_EXTENT ? extent : dim_min(from_end(end, extent), extent);
 }
 
-/* The position before the last one taken. Before Paddle 3, an end of -1 is an open one. */
+/* The position below the last one taken. Before Paddle 3 an end of -1 is an open one, and in
+ * Paddle 2 it is the only one that lets strided_slice reach position 0. */
 static const Dim *backward_end(const Import *import, const Dim *end, const Dim *extent) {
-    const Dim *open = dim_constant(import->module, -1);
-    if (end->most <= -OLD_OPEN_END) {
-        return open;
+    bool is_old = saved_before(import, 3, 0);
+    const Dim *wraps = is_negative(is_old ? dim_plus(end, 1) : end);
+    const Dim *lowest = dim_constant(import->module, -1);
+    if (is_old && !saved_before(import, 2, 0) && has_attribute(import, "strides")) {
+        lowest = dim_add(lowest, wraps);
     }
-    const Dim *wraps = is_negative(saved_before(import, 3, 0) ? dim_plus(end, 1) : end);
-    return dim_max(dim_add(end, dim_multiply(wraps, extent)), open);
+    if (end->most <= -OLD_OPEN_END) {
+        return lowest;
+    }
+    return dim_max(dim_add(end, dim_multiply(wraps, extent)), lowest);
 }
 
 static void narrow(const Import *import, Box *box, int axis, const Dim *start, const Dim *end) {
@@ -63,7 +68,9 @@ static void narrow(const Import *import, Box *box, int axis, const Dim *start, c
     const Dim *first = dim_max(from_end(start, extent), zero);
     const Dim *span = step->most < 0 ? zero : dim_subtract(forward_end(end, extent), first);
     if (step->least < 0) {
-        const Dim *last = dim_min(first, dim_plus(extent, -1));
+        const Dim *last = start->least >= MAX_EXTENT
+                              ? dim_plus(extent, -1)
+                              : dim_min(from_end(start, extent), dim_plus(extent, -1));
         const Dim *backward_span = dim_subtract(last, backward_end(import, end, extent));
         const Dim *is_backward = is_negative(step);
         first = dim_add(first, dim_multiply(is_backward, dim_subtract(last, first)));

@@ -1,0 +1,142 @@
+/* Ops that order elements: top-k, sorts, distinct values and binary search. */
+#include "frontend/extents.h"
+#include "frontend/indices.h"
+#include "kernels/cpu/ranking.h"
+
+/* Starts a call of a kernel that takes elements of any pdrt_key_type. */
+static Op *call_on_keys(const char *kernel, Value *x) {
+    Op *call = ir_call(x->module, kernel);
+    op_add_argument(call, element_is_float(x->element) ? x : ir_cast(x, ELEMENT_I64));
+    op_set_integer(call, "key_type",
+                   x->element == ELEMENT_F32   ? PDRT_KEY_F32
+                   : x->element == ELEMENT_F64 ? PDRT_KEY_F64
+                                               : PDRT_KEY_I64);
+    return call;
+}
+
+/* The positions along `axis` of the `kept` smallest or largest elements, in order. */
+static Value *rank_along(Value *x, int axis, const Dim *kept, bool largest) {
+    Module *module = x->module;
+    int last = x->shape.rank - 1;
+    ir_require_at_most(kept, x->shape.dims[axis], "k is {}, but the axis has only {} elements");
+    Value *rows = ir_move_axis(x, axis, last);
+    Op *call = call_on_keys("top_k", rows);
+    op_add_result(call, ELEMENT_I64, shape_with(rows->shape, last, kept));
+    op_set_dim(call, "rows", shape_count(module, shape_part(rows->shape, 0, last)));
+    op_set_dim(call, "length", rows->shape.dims[last]);
+    op_set_dim(call, "kept", kept);
+    op_set_integer(call, "largest", largest);
+    return ir_move_axis(op_finish(call), last, axis);
+}
+
+/* X, where a scalar counts as a vector of one element. */
+static Value *input_to_rank(Import *import) {
+    Value *x = input(import, "X");
+    return x->shape.rank == 0 ? ir_flatten(x) : x;
+}
+
+static void output_ranked(Import *import, Value *x, int axis, Value *positions, bool drops_axis) {
+    Value *values = ir_generate(positions->shape, expr_load(x, index_along(positions, axis)));
+    unsigned dropped = drops_axis || input(import, "X")->shape.rank == 0 ? 1U << axis : 0;
+    output_keeping_rows(import, "Out", 0,
+                        scalar_as_declared(import, "Out", ir_squeeze(values, dropped)), "X");
+    output_keeping_rows(import, "Indices", 0,
+                        scalar_as_declared(import, "Out", ir_squeeze(positions, dropped)), "X");
+}
+
+static void import_top_k(Import *import) {
+    Value *x = input_to_rank(import);
+    int axis = attribute_axis(import, "axis", -1, x->shape.rank);
+    Value *positions = rank_along(x, axis, attribute_dim(import, "k", "K", 1),
+                                  attribute_bool(import, "largest", true));
+    output_ranked(import, x, axis, positions, false);
+}
+
+static void import_argsort(Import *import) {
+    Value *x = input_to_rank(import);
+    int axis = attribute_axis(import, "axis", -1, x->shape.rank);
+    Value *positions =
+        rank_along(x, axis, x->shape.dims[axis], attribute_bool(import, "descending", false));
+    output_ranked(import, x, axis, positions, false);
+}
+
+static void import_kthvalue(Import *import) {
+    Value *x = input_to_rank(import);
+    int axis = attribute_axis(import, "axis", -1, x->shape.rank);
+    const Dim *k = dim_constant(import->module, attribute_count(import, "k", 1));
+    Value *position = ir_slice(rank_along(x, axis, k, false), axis, dim_plus(k, -1),
+                               dim_constant(import->module, 1), 1);
+    output_ranked(import, x, axis, position, !attribute_bool(import, "keepdim", false));
+}
+
+static void import_unique(Import *import) {
+    Module *module = import->module;
+    Integers axes = attribute_integers(import, "axis");
+    Value *x = axes.count > 0 ? input_to_rank(import) : ir_flatten(input(import, "X"));
+    int axis = axes.count > 0 ? import_axis(import, axes.items[0], x->shape.rank) : 0;
+    const Dim *rows = x->shape.dims[axis];
+    Op *call = call_on_keys("distinct_rows", ir_move_axis(x, axis, 0));
+    Value *groups = op_add_result(call, ELEMENT_I64, SHAPE(rows));
+    Value *firsts = op_add_result(call, ELEMENT_I64, SHAPE(rows));
+    Value *sizes = op_add_result(call, ELEMENT_I64, SHAPE(rows));
+    Value *found = op_add_result(call, ELEMENT_I64, (Shape){0});
+    op_set_dim(call, "rows", rows);
+    op_set_dim(call, "width", shape_count(module, shape_remove(x->shape, axis)));
+    op_set_integer(call, "sorted", attribute_bool(import, "is_sorted", false));
+    op_finish(call);
+
+    const Dim *zero = dim_constant(module, 0);
+    const Dim *count = ir_bind(found, 0, MAX_EXTENT);
+    Element element = attribute_element(import, "dtype", ELEMENT_I32);
+    firsts = ir_slice(firsts, 0, zero, count, 1);
+    sizes = ir_cast(ir_slice(sizes, 0, zero, count, 1), element);
+    output(import, "Out", ir_gather(x, axis, firsts, "a position"));
+    output(import, "Index", ir_cast(groups, element));
+    output(import, "Indices", ir_cast(firsts, element));
+    output(import, "Counts", sizes);
+    output(import, "Count", sizes);
+}
+
+/* A binary search, unrolled into one step for each bit of the result. */
+static void import_searchsorted(Import *import) {
+    Value *sorted = input_of_least_rank(import, "SortedSequence", 1);
+    Value *values = input(import, "Values");
+    int last = sorted->shape.rank - 1;
+    const Dim *length = sorted->shape.dims[last];
+    if (last > 0) {
+        const Dim *count = input_of_rank(import, "Values", last + 1)->shape.dims[last];
+        values = ir_assume(values, shape_with(sorted->shape, last, count), "the values");
+    }
+    Element element = sorted->element > values->element ? sorted->element : values->element;
+    Function stops = attribute_bool(import, "right", false) ? FUNCTION_LESS : FUNCTION_LESS_EQUAL;
+    Index i = index_of(values->shape);
+    const Expr *value = expr_cast(expr_load(values, i), element);
+    const Expr *passed = expr_integer(import->module, 0);
+    for (int64_t step = (MAX_EXTENT + 1) / 2; step > 0; step /= 2) {
+        if (step > length->most) {
+            continue;
+        }
+        const Expr *probe = expr_plus(passed, (double)(step - 1));
+        const Expr *exists = expr_less(probe, expr_dim(length));
+        const Expr *item = expr_load_if(exists, sorted, index_with(i, last, probe));
+        const Expr *passes =
+            expr_unary(FUNCTION_NOT, expr_binary(stops, value, expr_cast(item, element)));
+        passed = expr_select(expr_and(exists, passes), expr_plus(probe, 1), passed);
+    }
+    Element result = attribute_bool(import, "out_int32", false) ? ELEMENT_I32 : ELEMENT_I64;
+    output(import, "Out", ir_generate(values->shape, expr_cast(passed, result)));
+}
+
+static const char tie_limits[] = "Of equal elements the earlier comes first, where Paddle's order "
+                                 "may depend on its C++ library.";
+
+IMPORTERS(sorting) = {
+    {"argsort", import_argsort, .limits = tie_limits},
+    {"kthvalue", import_kthvalue, .limits = tie_limits},
+    {"searchsorted", .import = import_searchsorted},
+    {"top_k", import_top_k, .limits = tie_limits},
+    {"top_k_v2", import_top_k, .limits = tie_limits},
+    {"unique", .import = import_unique},
+    {"unique_with_counts", .import = import_unique},
+    {0},
+};
