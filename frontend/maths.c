@@ -4,20 +4,15 @@
 #include <math.h>
 
 Value *real_input(Import *import, const char *slot, int least_rank) {
-    Value *value = input(import, slot);
+    Value *value = input_of_least_rank(import, slot, least_rank);
     if (!element_is_float(value->element)) {
         import_fail(import, "%s must hold reals, but is %s", slot, value_type_string(value));
-    }
-    if (value->shape.rank < least_rank) {
-        import_fail(import, "%s must have at least %d axes, but is %s", slot, least_rank,
-                    value_type_string(value));
     }
     return value;
 }
 
 void output_reduced(Import *import, const char *slot, Value *value) {
-    bool has_scalars = !saved_before(import, 2, 5) && declared_output_rank(import, slot) != 1;
-    output(import, slot, has_scalars ? value : at_least_vector(value));
+    output(import, slot, scalar_as_declared(import, slot, value));
 }
 
 bool stated_number(const Value *value, double *number) {
@@ -57,14 +52,6 @@ Value *vector_input(Import *import, const char *slot, Element element, const Dim
         return ir_broadcast(ir_number(import->module, element, filler), SHAPE(count));
     }
     return ir_assume(ir_cast(ir_flatten(value), element), SHAPE(count), slot);
-}
-
-Value *along_axis(Value *vector, int axis, int rank) {
-    Shape shape = vector->shape;
-    while (shape.rank < rank - axis) {
-        shape = shape_append(shape, dim_constant(vector->module, 1));
-    }
-    return ir_reshape(vector, shape);
 }
 
 Value *at_least_vector(Value *value) {
@@ -131,4 +118,34 @@ Value *log_softmax_along(Value *logits, int axis) {
     Value *shifted = ir_clamp(ir_subtract(logits, largest), -64, INFINITY);
     Value *total = ir_reduce(FUNCTION_ADD, ir_unary(FUNCTION_EXP, shifted), 1U << axis);
     return ir_subtract(shifted, ir_unary(FUNCTION_LOG, total));
+}
+
+/* The position along `axis` that comes `offset` steps after that of the nest's index. */
+static Index scan_index(Shape extents, int axis, int offset, const Dim *reversed_extent) {
+    Index index = index_of(extents);
+    index.at[axis] = expr_plus(index.at[axis], offset);
+    if (reversed_extent) {
+        index.at[axis] = expr_subtract(expr_dim(dim_plus(reversed_extent, -1)), index.at[axis]);
+    }
+    return index;
+}
+
+Value *scan_along(Function function, Value *x, int axis, unsigned flags) {
+    bool is_exclusive = flags & SCAN_EXCLUSIVE;
+    Module *module = x->module;
+    int rank = x->shape.rank;
+    const Dim *extent = x->shape.dims[axis];
+    const Dim *reversed = flags & SCAN_REVERSED ? extent : NULL;
+    const Dim *head = dim_min(extent, dim_constant(module, 1));
+    Nest first = {.extents = shape_with(x->shape, axis, head), .rank = rank};
+    first.index = scan_index(first.extents, axis, 0, reversed);
+    first.value = is_exclusive
+                      ? expr_constant(module, x->element, function_identity(function, x->element))
+                      : expr_load(x, first.index);
+    Nest rest = {.extents = shape_with(x->shape, axis, dim_subtract(extent, head)), .rank = rank};
+    rest.index = scan_index(rest.extents, axis, 1, reversed);
+    Index previous = scan_index(rest.extents, axis, 0, reversed);
+    rest.value = expr_binary(function, expr_self(module, x->element, rank, previous),
+                             expr_load(x, is_exclusive ? previous : rest.index));
+    return ir_loop(x->element, x->shape, (const Nest[]){first, rest}, 2);
 }

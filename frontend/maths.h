@@ -2,7 +2,7 @@
 #ifndef FRONTEND_MATHS_H
 #define FRONTEND_MATHS_H
 
-#include "frontend/import.h"
+#include "frontend/extents.h"
 
 /* The first tensor of a slot, failing unless it holds reals and has at least that rank. */
 Value *real_input(Import *import, const char *slot, int least_rank);
@@ -20,8 +20,6 @@ Value *from_channels_last(Import *import, Value *value);
 /* The tensor in a slot as a vector of `count` elements. If the slot is empty, each is `filler`. */
 Value *vector_input(Import *import, const char *slot, Element element, const Dim *count,
                     double filler);
-/* A vector, shaped to broadcast along one axis of a tensor of that rank. */
-Value *along_axis(Value *vector, int axis, int rank);
 /* A scalar as a vector of one element, and any other tensor as it is. */
 Value *at_least_vector(Value *value);
 /* The axes from `begin` up to `end` as one. */
@@ -45,5 +43,10 @@ Value *power_of(Value *base, double exponent);
 /* Along one axis. As in Paddle, a logit counts as at most 64 below the largest. */
 Value *softmax_along(Value *logits, int axis);
 Value *log_softmax_along(Value *logits, int axis);
+
+enum { SCAN_EXCLUSIVE = 1, SCAN_REVERSED = 2 };
+
+/* The running reduction along an axis. */
+Value *scan_along(Function function, Value *x, int axis, unsigned flags);
 
 #endif

@@ -45,8 +45,8 @@ static void import_prelu(Import *import) {
         slope = ir_reshape(slope, (Shape){0});
     } else if (mode == CHANNEL) {
         int axis = channel_axis(import, rank);
-        slope = along_axis(vector_input(import, "Alpha", x->element, x->shape.dims[axis], 0), axis,
-                           rank);
+        slope = vector_along(vector_input(import, "Alpha", x->element, x->shape.dims[axis], 0),
+                             axis, rank);
     } else if (slope->shape.rank != rank) {
         slope = ir_reshape(slope, shape_part(x->shape, 1, rank));
     }
@@ -175,10 +175,7 @@ static void import_softshrink(Import *import) {
 static void import_maxout(Import *import) {
     Value *x = real_input(import, "X", 2);
     int axis = attribute_axis(import, "axis", 1, x->shape.rank);
-    int64_t groups = attribute_integer(import, "groups", 0);
-    if (groups < 1 || groups > MAX_EXTENT) {
-        import_fail(import, "groups must be a positive extent");
-    }
+    int64_t groups = attribute_count(import, "groups", 0);
     Shape shape = shape_with(x->shape, axis, dim_over(x->shape.dims[axis], groups));
     Value *grouped =
         ir_reshape(x, shape_insert(shape, axis + 1, dim_constant(import->module, groups)));

@@ -2,14 +2,6 @@
 #include "frontend/maths.h"
 #include "frontend/window.h"
 
-static int64_t read_groups(Import *import) {
-    int64_t groups = attribute_integer(import, "groups", 1);
-    if (groups < 1 || groups > MAX_EXTENT) {
-        import_fail(import, "groups must be a positive extent, but is %lld", (long long)groups);
-    }
-    return groups;
-}
-
 static Value *channels_last_input(Import *import) {
     input_of_rank(import, "Input", import->variant + 2);
     return to_channels_last(import, real_input(import, "Input", 0));
@@ -44,7 +36,7 @@ static void output_convolved(Import *import, Value *result) {
 static void import_convolution(Import *import) {
     Value *x = channels_last_input(import);
     Value *filter = ir_cast(input_of_rank(import, "Filter", x->shape.rank), x->element);
-    int64_t groups = read_groups(import);
+    int64_t groups = attribute_count(import, "groups", 1);
     x = ir_assume_dim(x, x->shape.rank - 1, dim_times(filter->shape.dims[1], groups),
                       "the input's channels");
     PaddedWindow padded = window_read(import, image_of(x), kernel_of(filter));
@@ -184,7 +176,7 @@ static void import_transposed(Import *import) {
     Value *x = channels_last_input(import);
     int last = x->shape.rank - 1;
     Value *filter = ir_cast(input_of_rank(import, "Filter", x->shape.rank), x->element);
-    int64_t groups = read_groups(import);
+    int64_t groups = attribute_count(import, "groups", 1);
     x = ir_assume_dim(x, last, filter->shape.dims[0], "the input's channels");
     PaddedWindow padded = window_read(import, image_of(x), kernel_of(filter));
     Shape shape = with_image(x, transposed_image(import, &padded, image_of(x)));

@@ -36,7 +36,10 @@ static Value *align_with(Import *import, Value *smaller, const Value *larger) {
         import_fail(import, "%s does not fit in %s at axis %lld", value_type_string(smaller),
                     value_type_string(larger), (long long)stated);
     }
-    return along_axis(ir_reshape(smaller, shape), (int)axis, rank);
+    while (shape.rank < rank - axis) {
+        shape = shape_append(shape, dim_constant(import->module, 1));
+    }
+    return ir_reshape(smaller, shape);
 }
 
 static Operands aligned_operands(Import *import) {

@@ -81,11 +81,7 @@ static void read_sizes(Import *import, Resize *resize) {
             size = scaled_extent(resize->from.dims[axis], scale);
         } else {
             const char *name = names[MAX_WINDOW_RANK - rank + axis];
-            int64_t stated = attribute_integer(import, name, 0);
-            if (stated < 1 || stated > MAX_EXTENT) {
-                import_fail(import, "%s must be a positive extent where nothing else gives one",
-                            name);
-            }
+            int64_t stated = attribute_count(import, name, 0);
             size = dim_constant(import->module, stated);
         }
         ir_require_at_most(one, resize->from.dims[axis],

@@ -22,7 +22,7 @@ static Value *channel_vector(Import *import, const char *slot, const Value *x, d
 }
 
 static Value *along_channels(Import *import, Value *vector, const Value *x) {
-    return along_axis(vector, channel_axis(import, x->shape.rank), x->shape.rank);
+    return vector_along(vector, channel_axis(import, x->shape.rank), x->shape.rank);
 }
 
 static Value *scale_channels(Import *import, Value *x, Value *scale, Value *shift) {
@@ -159,10 +159,7 @@ static Value *group_means(Import *import, Value *x, Shape grouping, Value **spre
 
 static void import_group_norm(Import *import) {
     Value *x = with_channels_of(import, real_input(import, "X", 2), "Scale");
-    int64_t count = attribute_integer(import, "groups", 0);
-    if (count < 1 || count > MAX_EXTENT) {
-        import_fail(import, "groups must be a positive extent, but is %lld", (long long)count);
-    }
+    int64_t count = attribute_count(import, "groups", 0);
     const Dim *channels = x->shape.dims[channel_axis(import, x->shape.rank)];
     Shape grouping =
         SHAPE(x->shape.dims[0], dim_constant(import->module, count), dim_over(channels, count));
@@ -209,10 +206,7 @@ static void import_data_norm(Import *import) {
 static void import_lrn(Import *import) {
     Value *x = real_input(import, "X", 2);
     int axis = channel_axis(import, x->shape.rank);
-    int64_t size = attribute_integer(import, "n", 5);
-    if (size < 1 || size > MAX_EXTENT) {
-        import_fail(import, "n must be a positive extent, but is %lld", (long long)size);
-    }
+    int64_t size = attribute_count(import, "n", 5);
     Index i = index_of(x->shape);
     const Expr *tap = expr_counter(dim_constant(import->module, size));
     const Expr *channel =

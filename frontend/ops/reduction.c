@@ -5,7 +5,7 @@
 
 /* The axes in a list attribute. An empty list, like `reduce_all`, stands for all. */
 static unsigned read_axes(Import *import, const char *name, int rank) {
-    Integers listed = attribute_fixed_integers(import, name, NULL);
+    Integers listed = attribute_integers(import, name);
     if (rank == 0 || listed.count == 0 || attribute_bool(import, "reduce_all", false)) {
         return axes_between(0, rank);
     }
@@ -115,12 +115,6 @@ static void import_squared_l2_norm(Import *import) {
     output_reduced(import, "Out", reduce_whole(FUNCTION_ADD, square_of(input(import, "X"))));
 }
 
-/* An axis that a tensor may supply. */
-static int read_axis(Import *import, const char *name, int64_t otherwise, int rank) {
-    Integers listed = attribute_fixed_integers(import, name, NULL);
-    return import_axis(import, listed.count > 0 ? listed.items[0] : otherwise, rank);
-}
-
 /* The first position along `axis` of the extremum, or of a NaN. */
 static Value *locate_extremum(Function function, Value *x, int axis) {
     const Dim *extent = x->shape.dims[axis];
@@ -141,44 +135,15 @@ static Value *locate_extremum(Function function, Value *x, int axis) {
 static void import_arg_extremum(Import *import) {
     Value *x = input(import, "X");
     bool flattens = attribute_bool(import, "flatten", false) || x->shape.rank == 0;
-    int axis = flattens ? 0 : read_axis(import, "axis", 0, x->shape.rank);
+    int axis = flattens ? 0 : attribute_axis(import, "axis", 0, x->shape.rank);
     Value *places = locate_extremum((Function)import->variant, flattens ? ir_flatten(x) : x, axis);
     places = ir_cast(places, attribute_element(import, "dtype", ELEMENT_I64));
     if (!attribute_bool(import, "keepdims", false) || x->shape.rank == 0) {
         places = ir_squeeze(places, 1U << axis);
     } else if (flattens && !saved_before(import, 2, 5)) {
-        places = along_axis(places, 0, x->shape.rank);
+        places = vector_along(places, 0, x->shape.rank);
     }
     output_reduced(import, "Out", places);
-}
-
-/* The position along `axis` that comes `offset` steps after that of the nest's index. */
-static Index scan_index(Shape extents, int axis, int offset, const Dim *reversed_extent) {
-    Index index = index_of(extents);
-    index.at[axis] = expr_plus(index.at[axis], offset);
-    if (reversed_extent) {
-        index.at[axis] = expr_subtract(expr_dim(dim_plus(reversed_extent, -1)), index.at[axis]);
-    }
-    return index;
-}
-
-static Value *scan(Function function, Value *x, int axis, bool is_exclusive, bool is_reversed) {
-    Module *module = x->module;
-    int rank = x->shape.rank;
-    const Dim *extent = x->shape.dims[axis];
-    const Dim *reversed = is_reversed ? extent : NULL;
-    const Dim *head = dim_min(extent, dim_constant(module, 1));
-    Nest first = {.extents = shape_with(x->shape, axis, head), .rank = rank};
-    first.index = scan_index(first.extents, axis, 0, reversed);
-    first.value = is_exclusive
-                      ? expr_constant(module, x->element, function_identity(function, x->element))
-                      : expr_load(x, first.index);
-    Nest rest = {.extents = shape_with(x->shape, axis, dim_subtract(extent, head)), .rank = rank};
-    rest.index = scan_index(rest.extents, axis, 1, reversed);
-    Index previous = scan_index(rest.extents, axis, 0, reversed);
-    rest.value = expr_binary(function, expr_self(module, x->element, rank, previous),
-                             expr_load(x, is_exclusive ? previous : rest.index));
-    return ir_loop(x->element, x->shape, (const Nest[]){first, rest}, 2);
 }
 
 static void import_scan(Import *import) {
@@ -186,10 +151,10 @@ static void import_scan(Import *import) {
     bool flattens = attribute_bool(import, "flatten", false);
     x = flattens ? ir_flatten(x) : x;
     const char *name = import->variant == FUNCTION_ADD ? "axis" : "dim";
-    int axis = flattens ? 0 : read_axis(import, name, -1, x->shape.rank);
-    Value *totals =
-        scan((Function)import->variant, at_least_vector(x), axis,
-             attribute_bool(import, "exclusive", false), attribute_bool(import, "reverse", false));
+    int axis = flattens ? 0 : attribute_axis(import, name, -1, x->shape.rank);
+    unsigned flags = (attribute_bool(import, "exclusive", false) ? SCAN_EXCLUSIVE : 0) |
+                     (attribute_bool(import, "reverse", false) ? SCAN_REVERSED : 0);
+    Value *totals = scan_along((Function)import->variant, at_least_vector(x), axis, flags);
     output(import, "Out", ir_reshape(totals, x->shape));
 }
 
