@@ -1,4 +1,5 @@
 /* Ops that combine tensors element by element: arithmetic, comparisons, logic and selection. */
+#include "frontend/indices.h"
 #include "frontend/maths.h"
 
 #include <math.h>
@@ -173,8 +174,13 @@ static void import_lerp(Import *import) {
     output(import, "Out", ir_add(x, step));
 }
 
+/* From Paddle 1.5 to 1.7, this was the name of where_index. */
 static void import_where(Import *import) {
     Value *condition = ir_cast(input(import, "Condition"), ELEMENT_BOOL);
+    if (!has_input(import, "X")) {
+        output(import, "Out", nonzero_coordinates(condition));
+        return;
+    }
     output(import, "Out", ir_select(condition, input(import, "X"), input(import, "Y")));
 }
 

@@ -37,12 +37,11 @@ static Lod joined_lod(Import *import, Values parts) {
 
 static void import_concat(Import *import) {
     Values parts = some_inputs(import, "X");
-    Value *first = input_of_least_rank(import, "X", 1);
     /* Paddle passes over an empty tensor whatever its other extents. */
     Values filled = {0};
     EACH(k, parts) {
         if (!dim_is(value_count(parts.items[k]), 0)) {
-            PUSH(import->context, &filled, ir_cast(parts.items[k], first->element));
+            PUSH(import->context, &filled, parts.items[k]);
         }
     }
     if (filled.count == 0) {
@@ -66,7 +65,7 @@ static void import_stack(Import *import) {
     Values layers = {0};
     EACH(k, parts) {
         Value *part = ir_assume(parts.items[k], first->shape, "each tensor to stack");
-        PUSH(import->context, &layers, ir_unsqueeze(ir_cast(part, first->element), axis));
+        PUSH(import->context, &layers, ir_unsqueeze(part, axis));
     }
     output(import, "Y", ir_concat(layers.items, layers.count, axis));
 }

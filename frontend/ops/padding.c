@@ -1,5 +1,6 @@
 /* Ops that surround a tensor with a constant or with its own borders. */
 #include "frontend/extents.h"
+#include "frontend/maths.h"
 
 typedef enum PadMode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_CIRCULAR } PadMode;
 
@@ -87,10 +88,9 @@ static void import_pad(Import *import) {
 }
 
 static void import_pad2d(Import *import) {
-    static const char *const layouts[] = {"NCHW", "NHWC", NULL};
     static const char *const modes[] = {"constant", "reflect", "edge", NULL};
     Value *x = input_of_rank(import, "X", 4);
-    int first = 2 - attribute_choice(import, "data_format", layouts);
+    int first = channels_are_last(import) ? 1 : 2;
     Dims paddings = read_paddings(import, 2);
     Margins margins = no_margins(import->module);
     for (int pair = 0; pair < 2; pair++) {
@@ -102,10 +102,9 @@ static void import_pad2d(Import *import) {
 
 /* Unlike pad2d, it lists the last axis first. */
 static void import_pad3d(Import *import) {
-    static const char *const layouts[] = {"NCDHW", "NDHWC", NULL};
     static const char *const modes[] = {"constant", "reflect", "replicate", "circular", NULL};
     Value *x = input_of_rank(import, "X", 5);
-    int last = 4 - attribute_choice(import, "data_format", layouts);
+    int last = channels_are_last(import) ? 3 : 4;
     Dims paddings = read_paddings(import, 3);
     Margins margins = no_margins(import->module);
     for (int pair = 0; pair < 3; pair++) {

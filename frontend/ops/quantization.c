@@ -3,6 +3,7 @@
  * A scale is the magnitude that maps to the highest level: 127 for 8 bits. */
 #include "frontend/extents.h"
 #include "frontend/indices.h"
+#include "frontend/maths.h"
 #include "frontend/state.h"
 
 #include <inttypes.h>
@@ -64,12 +65,12 @@ static Value *per_channel(Value *scales, const Value *x, int axis) {
         module_fail(x->module, "%s has no axis of channels", value_type_string(x));
     }
     scales = ir_assume_dim(ir_flatten(scales), 0, x->shape.dims[axis], "the scales");
-    return vector_along(scales, axis, x->shape.rank);
+    return along_axis(scales, axis, x->shape.rank);
 }
 
 /* The largest magnitude over all axes but those whose bits are set. */
 static Value *measure(Value *x, unsigned kept_axes) {
-    unsigned axes = ((1U << x->shape.rank) - 1) & ~kept_axes;
+    unsigned axes = axes_between(0, x->shape.rank) & ~kept_axes;
     return ir_max(ir_reduce(FUNCTION_MAX, ir_unary(FUNCTION_ABS, x), axes), ir_like(x, 0));
 }
 

@@ -1,6 +1,7 @@
 /* Ops that repeat or reorder positions along axes: expansion, tiling, flips and rolls. */
 #include "frontend/extents.h"
 #include "frontend/indices.h"
+#include "frontend/maths.h"
 
 static Value *tile(Value *x, Shape times) {
     const Dim *one = dim_constant(x->module, 1);
@@ -80,7 +81,7 @@ static void import_meshgrid(Import *import) {
         grid = shape_append(grid, value_count(vectors.items[axis]));
     }
     EACH(axis, vectors) {
-        Value *vector = vector_along(vectors.items[axis], axis, grid.rank);
+        Value *vector = along_axis(ir_flatten(vectors.items[axis]), axis, grid.rank);
         output_with_lod(import, "Out", axis, ir_broadcast(vector, grid), (Lod){0});
     }
 }

@@ -1,5 +1,6 @@
 /* Ops that change or report a tensor's shape: reshapes, squeezes and transpositions. */
 #include "frontend/extents.h"
+#include "frontend/maths.h"
 
 #include <inttypes.h>
 
@@ -68,21 +69,14 @@ static void import_flatten(Import *import) {
 }
 
 static void import_flatten_range(Import *import) {
-    Value *x = input(import, "X");
-    if (x->shape.rank == 0) {
-        output(import, "Out", ir_flatten(x));
-        return;
-    }
+    Value *x = at_least_vector(input(import, "X"));
     int rank = x->shape.rank;
     int first = attribute_axis(import, "start_axis", 1, rank);
     int last = attribute_axis(import, "stop_axis", 1, rank);
     if (last < first) {
         import_fail(import, "stop_axis %d comes before start_axis %d", last, first);
     }
-    const Dim *merged = shape_count(import->module, shape_part(x->shape, first, last + 1));
-    Shape shape = shape_join(shape_append(shape_part(x->shape, 0, first), merged),
-                             shape_part(x->shape, last + 1, rank));
-    output_keeping_rows(import, "Out", 0, ir_reshape(x, shape), "X");
+    output_keeping_rows(import, "Out", 0, merge_axes(x, first, last + 1), "X");
 }
 
 static void import_squeeze(Import *import) {

@@ -1,5 +1,6 @@
 /* Ops that move an image's elements between its channels, positions and frames. */
 #include "frontend/extents.h"
+#include "frontend/maths.h"
 
 /* The extents of an image, whichever its layout. */
 typedef struct Image {
@@ -12,12 +13,10 @@ typedef struct Image {
 } Image;
 
 static Image input_image(Import *import) {
-    static const char *const layouts[] = {"NCHW", "NHWC", NULL};
     Value *x = input_of_rank(import, "X", 4);
     const Dim *const *dims = x->shape.dims;
-    return attribute_choice(import, "data_format", layouts) == 1
-               ? (Image){x, true, dims[0], dims[3], dims[1], dims[2]}
-               : (Image){x, false, dims[0], dims[1], dims[2], dims[3]};
+    return channels_are_last(import) ? (Image){x, true, dims[0], dims[3], dims[1], dims[2]}
+                                     : (Image){x, false, dims[0], dims[1], dims[2], dims[3]};
 }
 
 /* Joins the batch with the axes that make up the channels and the positions, in the image's order.

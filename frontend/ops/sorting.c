@@ -1,6 +1,7 @@
 /* Ops that order elements: top-k, sorts, distinct values and binary search. */
 #include "frontend/extents.h"
 #include "frontend/indices.h"
+#include "frontend/maths.h"
 #include "kernels/cpu/ranking.h"
 
 /* Starts a call of a kernel that takes elements of any pdrt_key_type. */
@@ -29,12 +30,6 @@ static Value *rank_along(Value *x, int axis, const Dim *kept, bool largest) {
     return ir_move_axis(op_finish(call), last, axis);
 }
 
-/* X, where a scalar counts as a vector of one element. */
-static Value *input_to_rank(Import *import) {
-    Value *x = input(import, "X");
-    return x->shape.rank == 0 ? ir_flatten(x) : x;
-}
-
 static void output_ranked(Import *import, Value *x, int axis, Value *positions, bool drops_axis) {
     Value *values = ir_generate(positions->shape, expr_load(x, index_along(positions, axis)));
     unsigned dropped = drops_axis || input(import, "X")->shape.rank == 0 ? 1U << axis : 0;
@@ -45,7 +40,7 @@ static void output_ranked(Import *import, Value *x, int axis, Value *positions, 
 }
 
 static void import_top_k(Import *import) {
-    Value *x = input_to_rank(import);
+    Value *x = at_least_vector(input(import, "X"));
     int axis = attribute_axis(import, "axis", -1, x->shape.rank);
     Value *positions = rank_along(x, axis, attribute_dim(import, "k", "K", 1),
                                   attribute_bool(import, "largest", true));
@@ -53,7 +48,7 @@ static void import_top_k(Import *import) {
 }
 
 static void import_argsort(Import *import) {
-    Value *x = input_to_rank(import);
+    Value *x = at_least_vector(input(import, "X"));
     int axis = attribute_axis(import, "axis", -1, x->shape.rank);
     Value *positions =
         rank_along(x, axis, x->shape.dims[axis], attribute_bool(import, "descending", false));
@@ -61,7 +56,7 @@ static void import_argsort(Import *import) {
 }
 
 static void import_kthvalue(Import *import) {
-    Value *x = input_to_rank(import);
+    Value *x = at_least_vector(input(import, "X"));
     int axis = attribute_axis(import, "axis", -1, x->shape.rank);
     const Dim *k = dim_constant(import->module, attribute_count(import, "k", 1));
     Value *position = ir_slice(rank_along(x, axis, k, false), axis, dim_plus(k, -1),
@@ -72,7 +67,8 @@ static void import_kthvalue(Import *import) {
 static void import_unique(Import *import) {
     Module *module = import->module;
     Integers axes = attribute_integers(import, "axis");
-    Value *x = axes.count > 0 ? input_to_rank(import) : ir_flatten(input(import, "X"));
+    Value *x =
+        axes.count > 0 ? at_least_vector(input(import, "X")) : ir_flatten(input(import, "X"));
     int axis = axes.count > 0 ? import_axis(import, axes.items[0], x->shape.rank) : 0;
     const Dim *rows = x->shape.dims[axis];
     Op *call = call_on_keys("distinct_rows", ir_move_axis(x, axis, 0));
