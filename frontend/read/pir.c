@@ -150,10 +150,11 @@ static void read_split(Reader *reader, Operation *operation) {
     const int64_t first = integer_attribute(operation->op, "index", 0);
     const Strings items =
         operation->operands.count == 1 ? operation->operands.items[0]->variables : (Strings){0};
-    if (first < 0 || first > items.count - operation->results.count) {
-        context_fail(reader->context, "it reads past the end of a list of %d" DAMAGED, items.count);
-    }
     EACH(index, operation->results) {
+        if (first < 0 || first >= items.count - index) {
+            context_fail(reader->context, "it reads past the end of a list of %d" DAMAGED,
+                         items.count);
+        }
         pir_bind(reader, pir_result_id(reader, operation, index),
                  pir_single_value(reader->context, items.items[first + index]));
     }
