@@ -106,6 +106,15 @@ Value *scalar_as_declared(const Import *import, const char *slot, Value *value) 
     return value->shape.rank == 0 && is_vector ? ir_unsqueeze(value, 0) : value;
 }
 
+Value *vector_along(Value *vector, int axis, int rank) {
+    Shape shape = {0};
+    while (shape.rank < rank) {
+        shape = shape_append(shape, shape.rank == axis ? value_count(vector)
+                                                       : dim_constant(vector->module, 1));
+    }
+    return ir_reshape(vector, shape);
+}
+
 Value *expand_to(const Import *import, Value *value, Shape shape) {
     int added = shape.rank - value->shape.rank;
     if (added < 0) {

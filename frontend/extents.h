@@ -34,6 +34,8 @@ void output_keeping_rows(Import *import, const char *slot, int index, Value *val
 /* Gives a scalar the shape [1] if the Paddle that wrote the file did so for this output. */
 Value *scalar_as_declared(const Import *import, const char *slot, Value *value);
 
+/* A vector, reshaped to broadcast along `axis` of a tensor of that rank. */
+Value *vector_along(Value *vector, int axis, int rank);
 /* Like ir_broadcast, but also along free dimensions that turn out to be 1. */
 Value *expand_to(const Import *import, Value *value, Shape shape);
 

@@ -74,7 +74,7 @@ static void import_multiplex(Import *import) {
     ids = ir_assume_dim(ids, 0, shape.dims[0], "the ids");
     ir_check_range(ids, dim_constant(import->module, 0),
                    dim_constant(import->module, candidates.count), "an id");
-    ids = along_axis(ids, 0, shape.rank);
+    ids = vector_along(ids, 0, shape.rank);
     Value *out = candidates.items[0];
     for (int k = 1; k < candidates.count; k++) {
         Value *candidate = ir_assume(candidates.items[k], shape, "each candidate");

@@ -65,7 +65,7 @@ static Value *per_channel(Value *scales, const Value *x, int axis) {
         module_fail(x->module, "%s has no axis of channels", value_type_string(x));
     }
     scales = ir_assume_dim(ir_flatten(scales), 0, x->shape.dims[axis], "the scales");
-    return along_axis(scales, axis, x->shape.rank);
+    return vector_along(scales, axis, x->shape.rank);
 }
 
 /* The largest magnitude over all axes but those whose bits are set. */

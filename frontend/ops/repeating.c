@@ -81,7 +81,7 @@ static void import_meshgrid(Import *import) {
         grid = shape_append(grid, value_count(vectors.items[axis]));
     }
     EACH(axis, vectors) {
-        Value *vector = along_axis(ir_flatten(vectors.items[axis]), axis, grid.rank);
+        Value *vector = vector_along(vectors.items[axis], axis, grid.rank);
         output_with_lod(import, "Out", axis, ir_broadcast(vector, grid), (Lod){0});
     }
 }
