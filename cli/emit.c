@@ -1,0 +1,17 @@
+/* pdcc emit: writes the sources. */
+#include "cli/model.h"
+
+static int run(Context *context, const Options *options) {
+    const Isa isa = options_isa(options, "portable");
+    package_write(model_compile(context, options, isa, false), options->output);
+    return EXIT_DONE;
+}
+
+const Command command_emit = {
+    .name = "emit",
+    .arguments = "MODEL -o DIR",
+    .summary = "Writes self-contained C sources, the weights and a CMakeLists.txt",
+    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
+    .check = options_require_output,
+    .run = run,
+};

@@ -1,0 +1,82 @@
+/* Drives the frontend, the passes and the code generator. */
+#include "cli/model.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "ir/ops.h"
+#include "ir/text.h"
+#include "ir/verify.h"
+#include "passes/pipeline.h"
+
+/* The comments before the version line must fit in this, so that no large program is read twice. */
+enum { SNIFFED_BYTES = 65536 };
+
+bool model_is_text(Context *context, const Options *options) {
+    char *start = NEW_ARRAY(context, char, SNIFFED_BYTES + 1);
+    FILE *file = path_is_file(options->model) ? fopen(options->model, "rb") : NULL;
+    if (!file) {
+        return false;
+    }
+    const size_t length = fread(start, 1, SNIFFED_BYTES, file);
+    fclose(file);
+    return length > 0 && module_is_text(start);
+}
+
+static Module *load_text(Context *context, const Options *options) {
+    const FrontendOptions *cuts = &options->frontend;
+    if (options->params ||
+        cuts->feeds.count + cuts->fetches.count + cuts->shapes.count + cuts->user_ops.count > 0) {
+        context_fail(context,
+                     "%s is IR text, to which --params, --feed, --fetch, --shape and --op do not "
+                     "apply",
+                     options->model);
+    }
+    const Bytes text = file_read(context, options->model);
+    if (strlen((const char *)text.data) != text.size) {
+        context_fail(context, "%s: IR text cannot hold a zero byte", options->model);
+    }
+    return module_parse(context, options->model, (const char *)text.data);
+}
+
+Module *model_load(Context *context, const Options *options) {
+    if (model_is_text(context, options)) {
+        return load_text(context, options);
+    }
+    SourceProgram *program = source_read(context, options->model);
+    source_read_weights(context, program, options->params);
+    Module *module = frontend_import(context, program, &options->frontend);
+    const char *place = context_set_place(context, options->model);
+    module_verify(module);
+    context_set_place(context, place);
+    return module;
+}
+
+static void require_elements(const Module *module, const Block *block) {
+    EACH(i, block->ops) {
+        const Op *op = block->ops.items[i];
+        if (op->definition == &op_constant && !op->data && !dim_is(value_count(op_result(op)), 0)) {
+            module_fail(module,
+                        "the elements of a constant of type %s were left out of this text; "
+                        "compile the saved program instead",
+                        value_type_string(op_result(op)));
+        }
+        EACH(j, op->blocks) {
+            require_elements(module, op->blocks.items[j]);
+        }
+    }
+}
+
+Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver) {
+    Module *module = model_load(context, options);
+    const char *place = context_set_place(context, options->model);
+    require_elements(module, module->body);
+    for (int i = 0; i < pipeline_length; i++) {
+        if (pipeline[i].level <= options->level) {
+            pass_run(&pipeline[i], module);
+        }
+    }
+    Package *package = package_create(module, (PackageOptions){options->name, isa, with_driver});
+    context_set_place(context, place);
+    return package;
+}

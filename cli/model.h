@@ -1,0 +1,17 @@
+/* From the MODEL of a command line to a module, and on to a package. */
+#ifndef CLI_MODEL_H
+#define CLI_MODEL_H
+
+#include "cli/options.h"
+#include "codegen/package.h"
+
+/* Whether MODEL is a file in the IR's text form rather than a saved program. */
+bool model_is_text(Context *context, const Options *options);
+
+/* The module before any pass. */
+Module *model_load(Context *context, const Options *options);
+
+/* Loads it, runs the passes of the -O level and generates the output. */
+Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver);
+
+#endif

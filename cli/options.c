@@ -1,0 +1,231 @@
+/* The table of flags, from which both parsing and help come. */
+#include "cli/options.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen/c/names.h"
+#include "support/text.h"
+
+typedef enum FlagKind {
+    FLAG_SWITCH,    /* sets a bool */
+    FLAG_STRING,    /* sets a string */
+    FLAG_LIST,      /* adds to Strings */
+    FLAG_TOLERANCE, /* sets a double */
+    FLAG_LEVEL,
+    FLAG_FORWARDED, /* goes to the built program */
+    FLAG_COUNT      /* the same, and takes a positive integer */
+} FlagKind;
+
+typedef struct Flag {
+    const char *name;
+    const char *value; /* as help shows it, or NULL; choices are separated by bars */
+    unsigned groups;
+    FlagKind kind;
+    size_t offset; /* in Options */
+    const char *help;
+} Flag;
+
+#define AT(field) offsetof(Options, field)
+#define ANY_COMMAND (~0U)
+
+static const Flag flags[] = {
+    {"-o", "PATH", FLAGS_OUTPUT, FLAG_STRING, AT(output), "where to write"},
+    {"--json", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(as_json), "print one JSON object"},
+    {"--ops", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(lists_ops),
+     "list the ops that pdcc supports, with no MODEL"},
+    {"--after", "PASS", FLAGS_IR, FLAG_STRING, AT(after),
+     "print after this pass, or after 'all'; default: import"},
+    {"--passes", "A,B", FLAGS_IR, FLAG_STRING, AT(passes), "run just these passes, then print"},
+    {"--format", "text", FLAGS_IR, FLAG_STRING, AT(format), "the form to print"},
+    {"--input", "FILE", FLAGS_INPUT, FLAG_FORWARDED, 0, "IN.npz, or NAME=FILE.npy (repeatable)"},
+    {"--expect", "OUT.npz", FLAGS_VERIFY, FLAG_STRING, AT(expect), "the outputs to compare with"},
+    {"--rtol", "R", FLAGS_VERIFY, FLAG_TOLERANCE, AT(relative_tolerance),
+     "allow R * (|expected| + its tensor's RMS); default: 1e-4"},
+    {"--atol", "A", FLAGS_VERIFY, FLAG_TOLERANCE, AT(absolute_tolerance),
+     "allow A more; default: 0"},
+    {"--output", "OUT.npz", FLAGS_RUN, FLAG_FORWARDED, 0, "write the outputs, not a summary"},
+    {"--threads", "N", FLAGS_INPUT, FLAG_COUNT, 0, "run on N threads"},
+    {"--repeat", "N", FLAGS_RUN, FLAG_COUNT, 0, "run N times, and print the times as JSON"},
+    {"--profile", NULL, FLAGS_RUN, FLAG_FORWARDED, 0, "print what each step costs"},
+    {"--weights", "FILE", FLAGS_INPUT, FLAG_STRING, AT(weights), "use a blob from pdcc pack"},
+    {"--params", "PATH", FLAGS_MODEL, FLAG_STRING, AT(params),
+     "the weights, if they are not beside the program"},
+    {"--feed", "VAR", FLAGS_MODEL, FLAG_LIST, AT(frontend.feeds),
+     "make this variable an input (repeatable)"},
+    {"--fetch", "VAR", FLAGS_MODEL, FLAG_LIST, AT(frontend.fetches),
+     "output this instead of the saved outputs (repeatable)"},
+    {"--shape", "NAME=DIMS", FLAGS_MODEL, FLAG_LIST, AT(frontend.shapes),
+     "an input's sizes, as in x=1,3,32..960/32,? (repeatable)"},
+    {"--op", "TYPE=FILE.c", FLAGS_MODEL, FLAG_LIST, AT(frontend.user_ops),
+     "your own implementation of an op (repeatable)"},
+    {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
+    {"-O1", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run the basic optimisations too"},
+    {"-O2", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run every pass (the default)"},
+    {"--name", "NAME", FLAGS_TARGET, FLAG_STRING, AT(name),
+     "the prefix of files and symbols; default: model"},
+    {"--target", "native|portable", FLAGS_TARGET, FLAG_STRING, AT(target),
+     "for this CPU, or for any; only emit defaults to portable"},
+    {"--isa", "avx2|avx512|neon|none", FLAGS_TARGET, FLAG_STRING, AT(isa),
+     "for native, in place of this CPU's best"},
+    {"--help", NULL, ANY_COMMAND, FLAG_SWITCH, AT(wants_help), "print this"},
+    {"--version", NULL, ANY_COMMAND, FLAG_SWITCH, AT(wants_version), "print pdcc's version"},
+};
+
+static const Flag *find_flag(Context *context, const Command *command, const char *name) {
+    name = string_equals(name, "-h") ? "--help" : name;
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if (string_equals(flags[i].name, name)) {
+            if (!(flags[i].groups & command->flag_groups)) {
+                context_fail(context, "%s does not apply to 'pdcc %s'", name, command->name);
+            }
+            return &flags[i];
+        }
+    }
+    context_fail(context, "unknown option '%s'", name);
+}
+
+/* A value that help shows in lower case lists the choices. */
+static void check_choice(Context *context, const Flag *flag, const char *value) {
+    if (flag->value[0] < 'a') {
+        return;
+    }
+    const char *choices = string_printf(context, "|%s|", flag->value);
+    if (strchr(value, '|') || !strstr(choices, string_printf(context, "|%s|", value))) {
+        context_fail(context, "%s takes %s, not '%s'", flag->name, flag->value, value);
+    }
+}
+
+static double parse_tolerance(Context *context, const Flag *flag, const char *value) {
+    char *end = NULL;
+    const double tolerance = strtod(value, &end);
+    if (*end || !isfinite(tolerance) || tolerance < 0) {
+        context_fail(context, "%s takes a number that is not negative, not '%s'", flag->name,
+                     value);
+    }
+    return tolerance;
+}
+
+static void forward(Context *context, Options *options, const Flag *flag, const char *value) {
+    if (flag->kind == FLAG_COUNT &&
+        (value[strspn(value, "0123456789")] || strlen(value) > 9 || strtol(value, NULL, 10) < 1)) {
+        context_fail(context, "%s takes a positive integer, not '%s'", flag->name, value);
+    }
+    PUSH(context, &options->program_arguments, flag->name);
+    if (flag->value) {
+        PUSH(context, &options->program_arguments, value);
+    }
+}
+
+static void apply_flag(Context *context, Options *options, const Flag *flag, const char *value) {
+    void *field = (char *)options + flag->offset;
+    switch (flag->kind) {
+    case FLAG_SWITCH:
+        *(bool *)field = true;
+        break;
+    case FLAG_STRING:
+        check_choice(context, flag, value);
+        *(const char **)field = value;
+        break;
+    case FLAG_LIST:
+        PUSH(context, (Strings *)field, value);
+        break;
+    case FLAG_TOLERANCE:
+        *(double *)field = parse_tolerance(context, flag, value);
+        break;
+    case FLAG_LEVEL:
+        options->level = flag->name[2] - '0';
+        break;
+    case FLAG_FORWARDED:
+    case FLAG_COUNT:
+        forward(context, options, flag, value);
+        break;
+    }
+}
+
+/* Parses the flag that is the first word, and returns how many words it takes. */
+static int parse_flag(Context *context, Options *options, int count, char *const *words) {
+    const size_t length = words[0][1] == '-' ? strcspn(words[0], "=") : strlen(words[0]);
+    const Flag *flag = find_flag(context, options->command, string_copy(context, words[0], length));
+    const bool is_joined = words[0][length] == '=';
+    const bool takes_next = flag->value && !is_joined && count > 1;
+    const char *value = is_joined ? words[0] + length + 1 : takes_next ? words[1] : "";
+    if (flag->value && !value[0]) {
+        context_fail(context, "%s needs a value: %s", flag->name, flag->value);
+    }
+    if (!flag->value && is_joined) {
+        context_fail(context, "%s takes no value", flag->name);
+    }
+    apply_flag(context, options, flag, value);
+    return 1 + takes_next;
+}
+
+static void check(Context *context, const Options *options) {
+    if (!options->model && !options->lists_ops) {
+        context_fail(context, "no MODEL is given");
+    }
+    if (name_problem(options->name)) {
+        context_fail(context, "--name cannot be '%s': %s", options->name,
+                     name_problem(options->name));
+    }
+    if (options->isa && options->target && string_equals(options->target, "portable")) {
+        context_fail(context, "--isa is for --target native; portable chooses at run time");
+    }
+    frontend_check_options(context, &options->frontend);
+    if (options->command->check) {
+        options->command->check(context, options);
+    }
+}
+
+Options options_parse(Context *context, const Command *command, int count, char *const *words) {
+    Options options = {.command = command, .level = 2, .name = "model", .relative_tolerance = 1e-4};
+    bool takes_flags = true;
+    for (int i = 0; i < count;) {
+        if (takes_flags && string_equals(words[i], "--")) {
+            takes_flags = false;
+            i++;
+        } else if (takes_flags && words[i][0] == '-') {
+            i += parse_flag(context, &options, count - i, words + i);
+        } else if (options.model) {
+            context_fail(context, "expected one MODEL, found '%s' and '%s'", options.model,
+                         words[i]);
+        } else {
+            options.model = words[i++];
+        }
+    }
+    if (!options.wants_help && !options.wants_version) {
+        check(context, &options);
+    }
+    return options;
+}
+
+void options_print_help(const Command *command) {
+    printf("usage: pdcc %s %s [options]\n\n%s.\n\noptions:\n", command->name, command->arguments,
+           command->summary);
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        const Flag *flag = &flags[i];
+        if (flag->groups & command->flag_groups) {
+            printf("  %s %-*s %s\n", flag->name, 27 - (int)strlen(flag->name),
+                   flag->value ? flag->value : "", flag->help);
+        }
+    }
+}
+
+void options_require_output(Context *context, const Options *options) {
+    if (!options->output) {
+        context_fail(context, "-o is missing: pdcc %s %s", options->command->name,
+                     options->command->arguments);
+    }
+}
+
+Isa options_isa(const Options *options, const char *default_target) {
+    for (Isa isa = 0; options->isa && isa < ISA_COUNT; isa++) {
+        if (string_equals(isa_table[isa].name, options->isa)) {
+            return isa;
+        }
+    }
+    const char *target = options->target ? options->target : default_target;
+    return string_equals(target, "portable") ? ISA_PORTABLE : isa_of_this_cpu();
+}

@@ -1,0 +1,263 @@
+/* Compiles what the cache lacks, in parallel, and links. */
+#include "cli/toolchain.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/cache.h"
+#include "cli/process.h"
+#include "support/text.h"
+
+#if defined(__x86_64__)
+/* Compilers tuning for Intel keep to 256 bits unless told otherwise. */
+#define TUNING_FLAGS "-march=native -mprefer-vector-width=512"
+#elif defined(__aarch64__)
+#define TUNING_FLAGS "-mcpu=native"
+#else
+#define TUNING_FLAGS ""
+#endif
+
+#if defined(__APPLE__)
+#define LINKER_FLAGS "-Wl,-dead_strip -lm -lpthread"
+#else
+#define LINKER_FLAGS "-Wl,--gc-sections -lm -lpthread"
+#endif
+
+/* One source to be compiled. */
+typedef struct Unit {
+    PackageFile *file;
+    Digest key;
+    const char *object;
+} Unit;
+
+typedef VECTOR(Unit) Units;
+
+/* Splits at white space, as make does with these variables. `string` may be NULL. */
+static void add_words(Context *context, Strings *words, const char *string) {
+    const char *spaces = " \t\n";
+    for (const char *at = string ? string + strspn(string, spaces) : ""; *at;) {
+        const size_t length = strcspn(at, spaces);
+        PUSH(context, words, string_copy(context, at, length));
+        at += length + strspn(at + length, spaces);
+    }
+}
+
+static Strings find_compiler(Context *context) {
+    Strings words = {0};
+    add_words(context, &words, environment_get("CC"));
+    if (words.count == 0) {
+        PUSH(context, &words, process_find_program(context, "clang") ? "clang" : "cc");
+    }
+    const char *path = process_find_program(context, words.items[0]);
+    if (!path) {
+        context_fail(context, "cannot find the C compiler '%s'; install one, or name it in $CC",
+                     words.items[0]);
+    }
+    words.items[0] = path;
+    return words;
+}
+
+/* An upgrade changes a program's size or date, which is far quicker to see than its version. */
+static void identify_program(Context *context, Digest *digest, const char *name) {
+    const char *path = name[0] == '-' ? NULL : process_find_program(context, name);
+    struct stat status;
+    if (path && stat(path, &status) == 0) {
+        const int64_t facts[] = {status.st_size, status.st_mtime, (int64_t)status.st_ino};
+        digest_add(digest, facts, sizeof facts);
+    }
+}
+
+/* Machines may share a cache, and what one tuned for itself need not run on another. */
+static void identify_cpu(Digest *digest) {
+    static const char *const fields[] = {"model", "flags", "Features", "CPU part"};
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    if (!file) {
+        return;
+    }
+    char line[8192];
+    while (fgets(line, sizeof line, file) && line[0] != '\n') {
+        for (size_t i = 0; i < COUNT_OF(fields); i++) {
+            if (string_starts_with(line, fields[i])) {
+                digest_add_string(digest, line);
+            }
+        }
+    }
+    fclose(file);
+}
+
+Toolchain toolchain_find(Context *context, const Options *options) {
+    Toolchain toolchain = {.context = context,
+                           .compiler = find_compiler(context),
+                           .isa = options_isa(options, "native")};
+    toolchain.is_tuned = toolchain.isa != ISA_PORTABLE && !options->isa;
+    EACH(i, toolchain.compiler) {
+        identify_program(context, &toolchain.identity, toolchain.compiler.items[i]);
+    }
+    add_words(context, &toolchain.compiler,
+              PACKAGE_COMPILER_FLAGS " -ffunction-sections -fdata-sections");
+    add_words(context, &toolchain.compiler, environment_get("CFLAGS"));
+    EACH(i, toolchain.compiler) {
+        digest_add_string(&toolchain.identity, toolchain.compiler.items[i]);
+    }
+    if (toolchain.is_tuned || environment_get("CFLAGS")) {
+        identify_cpu(&toolchain.identity);
+    }
+    toolchain.scratch = process_scratch_directory(context);
+    return toolchain;
+}
+
+/* The runtime is never tuned, so that on a lesser CPU it can still say what is missing. */
+static const char *role_flags(const Toolchain *toolchain, FileRole role) {
+    return toolchain->is_tuned && (role == FILE_KERNEL || role == FILE_STEPS) ? TUNING_FLAGS : "";
+}
+
+/* The steps take longest, so they come first. */
+static Units list_units(const Toolchain *toolchain, const Package *package) {
+    static const FileRole order[] = {FILE_STEPS, FILE_KERNEL, FILE_PROGRAM, FILE_RUNTIME};
+    Context *context = toolchain->context;
+    Map digests = {.context = context};
+    EACH(i, package->files) {
+        Digest *digest = NEW(context, Digest);
+        digest_add_string(digest, package->files.items[i]->text);
+        map_put_pointer(&digests, package->files.items[i], digest);
+    }
+    Units units = {0};
+    for (size_t rank = 0; rank < COUNT_OF(order); rank++) {
+        EACH(i, package->files) {
+            PackageFile *file = package->files.items[i];
+            if (!file->is_compiled || file->role != order[rank]) {
+                continue;
+            }
+            Unit unit = {.file = file, .key = toolchain->identity};
+            digest_add_string(&unit.key, role_flags(toolchain, file->role));
+            const PackageFiles closure = package_closure(package, file);
+            EACH(j, closure) {
+                digest_add(&unit.key, map_get_pointer(&digests, closure.items[j]), sizeof(Digest));
+            }
+            PUSH(context, &units, unit);
+        }
+    }
+    return units;
+}
+
+static Strings start_command(const Toolchain *toolchain) {
+    Strings command = {0};
+    EACH(i, toolchain->compiler) {
+        PUSH(toolchain->context, &command, toolchain->compiler.items[i]);
+    }
+    return command;
+}
+
+static const char *quote(Context *context, const char *string) {
+    Text text = {.context = context};
+    text_append_quoted(&text, string);
+    return text_string(&text);
+}
+
+static void embed_weights(const Toolchain *toolchain, const Package *package, Strings *command) {
+    Context *context = toolchain->context;
+    const char *path = path_join(context, toolchain->scratch, package->weights_name);
+    file_write(context, path, package->weights.data, package->weights.size);
+    /* Escaped once for the assembler and once for C. */
+    const char *quoted = quote(context, path);
+    const char *escaped = quote(context, string_copy(context, quoted + 1, strlen(quoted) - 2));
+    PUSH(context, command, string_printf(context, "-D%s_EMBED_WEIGHTS", package->macro_prefix));
+    PUSH(context, command,
+         string_printf(context, "-D%s_WEIGHTS_PATH=%s", package->macro_prefix, escaped));
+}
+
+static void write_sources(const Toolchain *toolchain, const Package *package, const Unit *unit,
+                          Map *written) {
+    const PackageFiles closure = package_closure(package, unit->file);
+    EACH(i, closure) {
+        const PackageFile *file = closure.items[i];
+        if (!map_get_pointer(written, file)) {
+            map_put_pointer(written, file, file);
+            file_write(toolchain->context,
+                       path_join(toolchain->context, toolchain->scratch, file->name), file->text,
+                       strlen(file->text));
+        }
+    }
+}
+
+static bool is_cacheable(const Unit *unit) {
+    return unit->file->role == FILE_RUNTIME || unit->file->role == FILE_KERNEL;
+}
+
+/* Sets `object` of each unit. */
+static void compile(const Toolchain *toolchain, const Package *package, Units units, bool embeds) {
+    Context *context = toolchain->context;
+    Map written = {.context = context};
+    CommandLines commands = {0};
+    VECTOR(const Unit *) compiled = {0};
+    EACH(i, units) {
+        Unit *unit = &units.items[i];
+        unit->object = is_cacheable(unit) ? cache_find(context, unit->key, ".o") : NULL;
+        if (unit->object) {
+            continue;
+        }
+        write_sources(toolchain, package, unit, &written);
+        const char *source = path_join(context, toolchain->scratch, unit->file->name);
+        unit->object = string_printf(context, "%s.o", source);
+        Strings command = start_command(toolchain);
+        add_words(context, &command, role_flags(toolchain, unit->file->role));
+        if (embeds && unit->file->role == FILE_PROGRAM) {
+            embed_weights(toolchain, package, &command);
+        }
+        add_words(context, &command, "-c -o");
+        PUSH(context, &command, unit->object);
+        PUSH(context, &command, source);
+        PUSH(context, &commands, command);
+        PUSH(context, &compiled, unit);
+    }
+    const int failed = process_run_all(context, commands);
+    if (failed >= 0) {
+        context_fail(context, "'%s' could not compile %s; 'pdcc emit' writes that file",
+                     toolchain->compiler.items[0], compiled.items[failed]->file->name);
+    }
+    EACH(i, compiled) {
+        if (is_cacheable(compiled.items[i])) {
+            cache_store(context, compiled.items[i]->key, ".o", compiled.items[i]->object);
+        }
+    }
+}
+
+static const char *link_program(const Toolchain *toolchain, Units units) {
+    Context *context = toolchain->context;
+    const char *program = path_join(context, toolchain->scratch, "program");
+    Strings command = start_command(toolchain);
+    PUSH(context, &command, "-o");
+    PUSH(context, &command, program);
+    EACH(i, units) {
+        PUSH(context, &command, units.items[i].object);
+    }
+    add_words(context, &command, LINKER_FLAGS);
+    add_words(context, &command, environment_get("LDFLAGS"));
+    if (process_run(context, command) != 0) {
+        context_fail(context, "'%s' could not link the program", toolchain->compiler.items[0]);
+    }
+    return program;
+}
+
+const char *toolchain_build(const Toolchain *toolchain, const Package *package) {
+    const Units units = list_units(toolchain, package);
+    compile(toolchain, package, units, true);
+    return link_program(toolchain, units);
+}
+
+const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package) {
+    const Units units = list_units(toolchain, package);
+    Digest key = {0};
+    EACH(i, units) {
+        digest_add(&key, &units.items[i].key, sizeof(Digest));
+    }
+    digest_add_string(&key, environment_get("LDFLAGS") ? environment_get("LDFLAGS") : "");
+    const char *program = cache_find(toolchain->context, key, ".run");
+    if (!program) {
+        compile(toolchain, package, units, false);
+        program = link_program(toolchain, units);
+        cache_store(toolchain->context, key, ".run", program);
+    }
+    return program;
+}

@@ -1,0 +1,26 @@
+/* Compiling and linking a package with the system's C compiler. */
+#ifndef CLI_TOOLCHAIN_H
+#define CLI_TOOLCHAIN_H
+
+#include "cli/options.h"
+#include "codegen/package.h"
+#include "support/hash.h"
+
+typedef struct Toolchain {
+    Context *context;
+    Strings compiler; /* its path, our flags, then the user's */
+    Isa isa;
+    bool is_tuned;       /* for this very CPU */
+    Digest identity;     /* of all that affects its output, besides the sources */
+    const char *scratch; /* a directory that goes with the context */
+} Toolchain;
+
+/* Uses $CC, or else clang, or else cc, with $CFLAGS. */
+Toolchain toolchain_find(Context *context, const Options *options);
+
+/* Both take a package that has the driver, and return the path of its executable. The first embeds
+ * the weights. The second does not, so that one cached program serves any weights. */
+const char *toolchain_build(const Toolchain *toolchain, const Package *package);
+const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package);
+
+#endif

@@ -1,0 +1,20 @@
+/* The generated files that surround the steps. The C ones are written as shipped files are, with
+ * pdrt_ prefixes and includes from the project's root. */
+#ifndef CODEGEN_C_INTERFACE_H
+#define CODEGEN_C_INTERFACE_H
+
+#include "codegen/c/steps.h"
+#include "codegen/package.h"
+#include "runtime/core/api.h"
+
+/* The sizes that a port's dimension may have. */
+pdrt_extent interface_extent(const Dim *dim);
+
+/* NAME.h: the typed API. */
+const char *interface_header(const Module *module, const Steps *steps, const char *name);
+/* NAME.c: the program's description, the typed wrapper, dispatch and embedded weights. */
+const char *interface_source(const Module *module, const Steps *steps, const Package *package);
+/* CMakeLists.txt, for the files that the package has so far. */
+const char *interface_build_script(const Package *package);
+
+#endif

@@ -1,0 +1,14 @@
+/* The files under runtime/ and kernels/, as they were when the compiler was built. */
+#ifndef CODEGEN_EMBEDDED_H
+#define CODEGEN_EMBEDDED_H
+
+typedef struct EmbeddedFile {
+    const char *path; /* from the project's root */
+    const char *text;
+} EmbeddedFile;
+
+/* Sorted by path. The build generates them. */
+extern const EmbeddedFile embedded_files[];
+extern const int embedded_file_count;
+
+#endif
