@@ -53,7 +53,7 @@ endif()
 pdcc_library(passes)
 target_link_libraries(pdcc_passes PUBLIC pdcc_ir)
 
-target_link_libraries(pdcc_cli PUBLIC pdcc_frontend pdcc_passes pdcc_codegen pdcc_runtime)
+target_link_libraries(pdcc_cli PUBLIC pdcc_frontend pdcc_passes pdcc_codegen pdcc_npz)
 add_executable(pdcc cli/main.c)
 target_link_libraries(pdcc PRIVATE pdcc_cli)
 install(TARGETS pdcc)
