@@ -123,12 +123,12 @@ static const Attribute *attribute_of(const Op *op, const char *name, AttributeKi
     return attribute;
 }
 
-const Dim *const *op_dims(const Op *op, const char *name, int count) {
+const Dim *const *op_dim_list(const Op *op, const char *name, int count) {
     return attribute_of(op, name, ATTRIBUTE_DIMS, count)->dims.items;
 }
 
 const Dim *op_dim(const Op *op, const char *name) {
-    return op_dims(op, name, 1)[0];
+    return op_dim_list(op, name, 1)[0];
 }
 
 int64_t op_integer(const Op *op, const char *name) {

@@ -9,7 +9,7 @@ static void require_rule(Op *op) {
     const char *relation = op_string(op, "relation");
     op_expect(op, string_equals(relation, "==") || string_equals(relation, "<="),
               "the relation == or <=");
-    op_dims(op, "sides", 2);
+    op_dim_list(op, "sides", 2);
     op_string(op, "message");
 }
 
@@ -64,7 +64,7 @@ const Dim *ir_require_equal(const Dim *left, const Dim *right, const char *what)
 /* The message's "{}" stand for the element, then the two bounds. */
 static void check_range_rule(Op *op) {
     op_expect(op, !element_is_float(op->operands.items[0]->element), "integers");
-    op_dims(op, "bounds", 2);
+    op_dim_list(op, "bounds", 2);
     op_string(op, "message");
 }
 

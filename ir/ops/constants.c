@@ -89,7 +89,7 @@ static void extents_rule(Op *op) {
               "an i32 or i64 result of fixed shape");
     const int count = (int)value_count(result)->constant;
     result->known =
-        COPY_ARRAY(op->module->context, const Dim *, op_dims(op, "values", count), count);
+        COPY_ARRAY(op->module->context, const Dim *, op_dim_list(op, "values", count), count);
 }
 
 static Value *lower_extents(const Op *op) {

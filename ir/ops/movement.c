@@ -16,7 +16,7 @@ static Op *start(const OpDefinition *definition, Value *operand) {
 
 Permutation op_permutation(const Op *op) {
     Permutation permutation = {.rank = op->operands.items[0]->shape.rank};
-    const Dim *const *dims = op_dims(op, "permutation", permutation.rank);
+    const Dim *const *dims = op_dim_list(op, "permutation", permutation.rank);
     unsigned seen = 0;
     for (int k = 0; k < permutation.rank; k++) {
         const int64_t axis = dim_fixed(dims[k], "an axis");
@@ -231,8 +231,8 @@ static void pad_rule(Op *op) {
     op_expect(op, filler->element == operand->element && filler->shape.rank == 0,
               "a scalar of the operand's type");
     Shape shape = operand->shape;
-    const Dim *const *before = op_dims(op, "before", shape.rank);
-    const Dim *const *after = op_dims(op, "after", shape.rank);
+    const Dim *const *before = op_dim_list(op, "before", shape.rank);
+    const Dim *const *after = op_dim_list(op, "after", shape.rank);
     for (int axis = 0; axis < shape.rank; axis++) {
         shape.dims[axis] = dim_add(dim_add(before[axis], shape.dims[axis]), after[axis]);
     }
@@ -242,7 +242,7 @@ static void pad_rule(Op *op) {
 static Value *lower_pad(const Op *op) {
     Value *operand = op->operands.items[0];
     const Shape shape = op_result(op)->shape;
-    const Dim *const *before = op_dims(op, "before", shape.rank);
+    const Dim *const *before = op_dim_list(op, "before", shape.rank);
     Index index = index_of(shape);
     const Expr *inside = expr_number(op->module, ELEMENT_BOOL, 1);
     for (int axis = 0; axis < shape.rank; axis++) {

@@ -12,10 +12,10 @@ Window op_window(const Op *op) {
               "a batch, one to three axes of positions, and channels");
     for (int axis = 0; axis < window.rank; axis++) {
         window.output[axis] = shape.dims[axis + 1];
-        window.kernel[axis] = op_dims(op, "kernel", window.rank)[axis];
-        window.stride[axis] = op_dims(op, "stride", window.rank)[axis];
-        window.dilation[axis] = op_dims(op, "dilation", window.rank)[axis];
-        window.padding[axis] = op_dims(op, "padding", window.rank)[axis];
+        window.kernel[axis] = op_dim_list(op, "kernel", window.rank)[axis];
+        window.stride[axis] = op_dim_list(op, "stride", window.rank)[axis];
+        window.dilation[axis] = op_dim_list(op, "dilation", window.rank)[axis];
+        window.padding[axis] = op_dim_list(op, "padding", window.rank)[axis];
         op_expect(op, window.stride[axis]->most > 0 && window.dilation[axis]->most > 0,
                   "strides and dilations above 0");
     }
@@ -145,7 +145,7 @@ static void pool_rule(Op *op) {
     const Window window = op_window(op);
     op_expect(op, element_is_float(input->element), "reals");
     if (op_find_attribute(op, "counted_margins")) {
-        op_dims(op, "counted_margins", 2 * window.rank);
+        op_dim_list(op, "counted_margins", 2 * window.rank);
     }
     const Shape shape = shape_with(op_result(op)->shape, 0, input->shape.dims[0]);
     op_infer_result(op, input->element,
@@ -163,7 +163,7 @@ static Value *lower_pool(const Op *op) {
             reduce_taps(FUNCTION_MAX, &taps, expr_select(taps.inside, tap, lowest));
         return ir_generate(shape, expr_max(largest, lowest));
     }
-    const Dim *const *margins = op_dims(op, "counted_margins", 2 * taps.rank);
+    const Dim *const *margins = op_dim_list(op, "counted_margins", 2 * taps.rank);
     const Expr *count = expr_like(tap, 1);
     for (int axis = 0; axis < taps.rank; axis++) {
         const Dim *extent =
