@@ -22,7 +22,8 @@ static int64_t place(table_layout *layout, int count, size_t item_bytes) {
     return start;
 }
 
-static pdrt_context *allocate_context(const pdrt_allocator *allocator, int workers, bool profile) {
+static pdrt_context *allocate_with_tables(const pdrt_allocator *allocator, int workers,
+                                          bool profile) {
     const pdrt_program *program = &pdrt_the_program;
     const int chunk_count = program->chunk_count + PDRT_STAGING_CHUNKS;
     table_layout layout = {0};
@@ -60,7 +61,7 @@ static pdrt_context *allocate_context(const pdrt_allocator *allocator, int worke
     return context;
 }
 
-static pdrt_status check_options(const pdrt_options *options, pdrt_error *error) {
+static pdrt_status check_choices(const pdrt_options *options, pdrt_error *error) {
     if (options->threads < 0 || options->threads > PDRT_MAX_THREADS) {
         return pdrt_error_set(error, PDRT_INVALID_ARGUMENT,
                               "options.threads is {}, expected 0 to {}",
@@ -84,12 +85,12 @@ pdrt_status pdrt_context_create(const pdrt_model *model, const pdrt_options *opt
                               NULL);
     }
     const pdrt_options chosen = options ? *options : (pdrt_options){0};
-    PDRT_TRY(check_options(&chosen, error));
+    PDRT_TRY(check_choices(&chosen, error));
     const pdrt_allocator allocator =
         chosen.allocator.allocate ? chosen.allocator : pdrt_host_allocator();
     const int workers = chosen.threads > 0 ? chosen.threads : 1;
 
-    pdrt_context *created = allocate_context(&allocator, workers, chosen.profile != 0);
+    pdrt_context *created = allocate_with_tables(&allocator, workers, chosen.profile != 0);
     if (!created) {
         return pdrt_error_set(error, PDRT_OUT_OF_MEMORY, "cannot allocate a context", NULL);
     }

@@ -41,13 +41,15 @@ struct pdrt_context {
     atomic_flag running;
     int step; /* -1 before the first */
     pdrt_error *error;
-    pdrt_tensor *inputs; /* as the steps see them */
+    pdrt_tensor *inputs; /* as the steps see them, when that is not as the caller gave them */
 
     pdrt_block *chunks;
     int *chunks_by_address;
     int chunk_count;
-    bool chunks_moved; /* since they were last sorted */
-    int next_staging;  /* which staging chunk no output points into */
+    bool chunks_moved;   /* since they were last sorted */
+    int next_staging;    /* which staging chunk no output points into */
+    uintptr_t gap_start; /* addresses that are known to lie in no chunk */
+    uintptr_t gap_bytes;
     pdrt_array *arrays;
     pdrt_block workspace;
 
@@ -61,8 +63,15 @@ struct pdrt_context {
 pdrt_status pdrt_context_grow(pdrt_context *context, pdrt_block *block, int64_t bytes,
                               int64_t kept);
 
-/* Whether an address lies in one of the context's chunks. */
-bool pdrt_context_owns(pdrt_context *context, const void *address);
+/* Looks an address up among the chunks. If it is in none, the gap around it is remembered. */
+bool pdrt_context_search(pdrt_context *context, const void *address);
+
+/* Whether an address lies in one of the context's chunks. A caller's tensors tend to lie near one
+ * another, so the search is seldom needed. */
+static inline bool pdrt_context_owns(pdrt_context *context, const void *address) {
+    return (uintptr_t)address - context->gap_start >= context->gap_bytes &&
+           pdrt_context_search(context, address);
+}
 
 /* Charges the time since the last call to the current step. Only for a context that profiles. */
 void pdrt_context_charge(pdrt_context *context);

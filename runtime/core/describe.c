@@ -14,7 +14,7 @@ const char *pdrt_element_name(pdrt_element element) {
     return (unsigned)element < sizeof names / sizeof *names ? names[element] : "unknown";
 }
 
-static void add_extent(pdrt_error *error, pdrt_extent extent) {
+static void add_range(pdrt_error *error, pdrt_extent extent) {
     if (extent.least == extent.most) {
         pdrt_error_add(error, "{}", &extent.least);
         return;
@@ -35,7 +35,7 @@ void pdrt_error_add_extents(pdrt_error *error, const pdrt_port *port) {
     pdrt_error_add(error, "[", NULL);
     for (int axis = 0; axis < port->rank; axis++) {
         pdrt_error_add(error, axis > 0 ? "," : "", NULL);
-        add_extent(error, port->shape[axis]);
+        add_range(error, port->shape[axis]);
     }
     pdrt_error_add(error, "]", NULL);
 }

@@ -43,6 +43,7 @@ pdrt_status pdrt_reserve(pdrt_context *context, int chunk, int64_t bytes, char *
     pdrt_block *block = &context->chunks[chunk];
     if (!pdrt_block_fits(block, bytes)) {
         context->chunks_moved = true;
+        context->gap_bytes = 0;
         PDRT_TRY(pdrt_context_grow(context, block, bytes, 0));
     }
     *memory = block->data;
@@ -107,15 +108,27 @@ static void sort_chunks(pdrt_context *context) {
     context->chunks_moved = false;
 }
 
-bool pdrt_context_owns(pdrt_context *context, const void *address) {
+bool pdrt_context_search(pdrt_context *context, const void *address) {
     if (context->chunks_moved) {
         sort_chunks(context);
     }
-    const int *candidates = context->chunks_by_address;
-    for (int count = context->chunk_count; count > 1; count -= count / 2) {
-        if (start_of(context, candidates[count / 2]) <= (uintptr_t)address) {
-            candidates += count / 2;
+    const int *order = context->chunks_by_address;
+    int above = 0; /* becomes the first chunk that starts past the address */
+    for (int end = context->chunk_count; above < end;) {
+        const int middle = above + (end - above) / 2;
+        if (start_of(context, order[middle]) <= (uintptr_t)address) {
+            above = middle + 1;
+        } else {
+            end = middle;
         }
     }
-    return pdrt_block_contains(&context->chunks[*candidates], address);
+    const pdrt_block below = above > 0 ? context->chunks[order[above - 1]] : (pdrt_block){0};
+    if (pdrt_block_contains(&below, address)) {
+        return true;
+    }
+    const uintptr_t gap_end =
+        above < context->chunk_count ? start_of(context, order[above]) : UINTPTR_MAX;
+    context->gap_start = (uintptr_t)below.data + (uintptr_t)below.capacity;
+    context->gap_bytes = gap_end - context->gap_start;
+    return false;
 }

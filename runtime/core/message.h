@@ -11,6 +11,13 @@
 
 #define PDRT_NUMBERS(...) ((const int64_t[]){__VA_ARGS__})
 
+/* Marks a function that only failures call, which keeps its callers' other paths lean. */
+#ifdef __GNUC__
+#define PDRT_COLD __attribute__((cold, noinline))
+#else
+#define PDRT_COLD
+#endif
+
 static inline pdrt_status pdrt_error_clear(pdrt_error *error) {
     if (error) {
         error->status = PDRT_OK;

@@ -54,8 +54,8 @@ static pdrt_status check_header(const char *source, const void *blob, size_t byt
     return PDRT_OK;
 }
 
-static pdrt_status create_model(const char *source, const char *blob, size_t bytes,
-                                pdrt_model **model, pdrt_error *error) {
+static pdrt_status open_blob(const char *source, const char *blob, size_t bytes, pdrt_model **model,
+                             pdrt_error *error) {
     PDRT_TRY(check_header(source, blob, bytes, error));
     pdrt_execute_function *execute = pdrt_the_program.choose_execute();
     if (!execute) {
@@ -101,14 +101,14 @@ static pdrt_status begin_opening(const void *source, const char *if_null, pdrt_m
 pdrt_status pdrt_model_open_memory(const void *blob, size_t bytes, pdrt_model **model,
                                    pdrt_error *error) {
     PDRT_TRY(begin_opening(blob, "the blob is NULL", model, error));
-    return create_model("the blob", blob, bytes, model, error);
+    return open_blob("the blob", blob, bytes, model, error);
 }
 
 pdrt_status pdrt_model_open(const char *path, pdrt_model **model, pdrt_error *error) {
     PDRT_TRY(begin_opening(path, "the path is NULL", model, error));
     pdrt_mapping mapping = {0};
     PDRT_TRY(pdrt_host_map(path, &mapping, error));
-    const pdrt_status status = create_model(path, mapping.data, mapping.bytes, model, error);
+    const pdrt_status status = open_blob(path, mapping.data, mapping.bytes, model, error);
     if (status == PDRT_OK) {
         (*model)->mapping = mapping;
     } else {

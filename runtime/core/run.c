@@ -20,7 +20,10 @@ typedef struct staging {
 } staging;
 
 static const void *stage(pdrt_context *context, staging *copies, const void *data, int64_t bytes) {
-    if (bytes == 0 || !pdrt_context_owns(context, data)) {
+    if (bytes == 0) {
+        return nothing;
+    }
+    if (!pdrt_context_owns(context, data)) {
         return data;
     }
     if (copies->memory) {
@@ -30,50 +33,76 @@ static const void *stage(pdrt_context *context, staging *copies, const void *dat
     return data;
 }
 
-static void stage_tensor(pdrt_context *context, staging *copies, pdrt_tensor *tensor,
-                         int64_t bytes) {
-    tensor->data = stage(context, copies, tensor->data, bytes);
-    for (int level = 0; level < tensor->lod_levels; level++) {
-        pdrt_offsets *offsets = &tensor->lod[level];
-        offsets->values =
-            stage(context, copies, offsets->values, offsets->count * (int64_t)sizeof(int64_t));
-    }
-}
-
-/* Two chunks take turns, since an output may be such a copy and come back as an input. */
-static pdrt_status stage_inputs(pdrt_context *context, int64_t bytes) {
-    staging copies = {0};
-    const int chunk = pdrt_the_program.chunk_count + context->next_staging;
-    PDRT_TRY(pdrt_reserve(context, chunk, bytes, &copies.memory));
-    context->next_staging = (context->next_staging + 1) % PDRT_STAGING_CHUNKS;
+static void stage_all(pdrt_context *context, staging *copies) {
     for (int index = 0; index < pdrt_the_program.signature.input_count; index++) {
         pdrt_tensor *input = &context->inputs[index];
         const int64_t elements = pdrt_product(input->rank, input->shape);
-        stage_tensor(context, &copies, input, elements * pdrt_element_bytes(input->element));
+        input->data =
+            stage(context, copies, input->data, elements * pdrt_element_bytes(input->element));
+        for (int level = 0; level < input->lod_levels; level++) {
+            pdrt_offsets *offsets = &input->lod[level];
+            offsets->values =
+                stage(context, copies, offsets->values, offsets->count * (int64_t)sizeof(int64_t));
+        }
+    }
+}
+
+/* Fills the context's own tensors from valid inputs, with all that the steps rely on. */
+static pdrt_status adapt_tensors(pdrt_context *context, const pdrt_tensor *inputs) {
+    const pdrt_signature *signature = &pdrt_the_program.signature;
+    for (int index = 0; index < signature->input_count; index++) {
+        pdrt_tensor *input = &context->inputs[index];
+        *input = inputs[index];
+        while (input->lod_levels < signature->inputs[index].lod_levels) {
+            input->lod[input->lod_levels++] = (pdrt_offsets){nothing, 0};
+        }
+    }
+    staging copies = {0};
+    stage_all(context, &copies);
+    if (copies.bytes > 0) {
+        /* Two chunks take turns, since an output may be such a copy and come back as an input. */
+        const int chunk = pdrt_the_program.chunk_count + context->next_staging;
+        PDRT_TRY(pdrt_reserve(context, chunk, copies.bytes, &copies.memory));
+        context->next_staging = (context->next_staging + 1) % PDRT_STAGING_CHUNKS;
+        copies.bytes = 0;
+        stage_all(context, &copies);
     }
     return PDRT_OK;
 }
 
-static pdrt_status admit_inputs(pdrt_context *context, const pdrt_tensor *inputs) {
+static bool needs_adapting(pdrt_context *context, const pdrt_port *port, const pdrt_tensor *input,
+                           int64_t bytes) {
+    for (int level = 0; level < input->lod_levels; level++) {
+        if (pdrt_context_owns(context, input->lod[level].values)) {
+            return true;
+        }
+    }
+    return bytes == 0 || input->lod_levels < port->lod_levels ||
+           pdrt_context_owns(context, input->data);
+}
+
+/* Checks the inputs, and replaces them if the steps cannot use them as they are. */
+static pdrt_status admit(pdrt_context *context, const pdrt_tensor **inputs,
+                         const pdrt_tensor *outputs) {
     const pdrt_program *program = &pdrt_the_program;
-    staging copies = {0};
-    for (int index = 0; index < program->signature.input_count; index++) {
-        const pdrt_port *port = &program->signature.inputs[index];
+    const pdrt_signature *signature = &program->signature;
+    const uintptr_t distance = (uintptr_t)outputs - (uintptr_t)*inputs;
+    /* The caller may use one array for both. */
+    bool adapt = distance < (size_t)signature->input_count * sizeof *outputs ||
+                 0 - distance < (size_t)signature->output_count * sizeof *outputs;
+    for (int index = 0; index < signature->input_count; index++) {
+        const pdrt_port *port = &signature->inputs[index];
+        const pdrt_tensor *input = &(*inputs)[index];
         const bool lod_is_optional = program->lod_is_optional && program->lod_is_optional[index];
         int64_t bytes = 0;
-        PDRT_TRY(
-            pdrt_validate_input(port, lod_is_optional, &inputs[index], &bytes, context->error));
-        pdrt_tensor *input = &context->inputs[index];
-        *input = inputs[index];
-        if (bytes == 0) {
-            input->data = nothing;
-        }
-        while (input->lod_levels < port->lod_levels) {
-            input->lod[input->lod_levels++] = (pdrt_offsets){nothing, 0};
-        }
-        stage_tensor(context, &copies, input, bytes);
+        PDRT_TRY(pdrt_validate_input(port, lod_is_optional, input, &bytes, context->error));
+        adapt = adapt || needs_adapting(context, port, input, bytes);
     }
-    return copies.bytes > 0 ? stage_inputs(context, copies.bytes) : PDRT_OK;
+    if (adapt) {
+        PDRT_TRY(adapt_tensors(context, *inputs));
+        *inputs = context->inputs;
+    }
+    return PDRT_OK;
 }
 
 /* Drops the levels that an output inherited from an input that came without them. */
@@ -87,7 +116,7 @@ static void drop_absent_levels(pdrt_tensor *output) {
     output->lod_levels = kept;
 }
 
-static pdrt_status execute(pdrt_context *context, pdrt_tensor *outputs) {
+static pdrt_status execute(pdrt_context *context, const pdrt_tensor *inputs, pdrt_tensor *outputs) {
     const pdrt_signature *signature = &pdrt_the_program.signature;
     for (int index = 0; index < signature->output_count; index++) {
         outputs[index].element = signature->outputs[index].element;
@@ -96,7 +125,7 @@ static pdrt_status execute(pdrt_context *context, pdrt_tensor *outputs) {
     }
     const pdrt_model *model = context->model;
     const pdrt_float_mode mode = pdrt_float_mode_enter();
-    const pdrt_status status = model->execute(context, model->weights, context->inputs, outputs);
+    const pdrt_status status = model->execute(context, model->weights, inputs, outputs);
     pdrt_float_mode_set(mode);
     if (context->profile) {
         pdrt_context_charge(context);
@@ -129,9 +158,9 @@ pdrt_status pdrt_run_tensors(pdrt_context *context, const pdrt_tensor *inputs, p
     }
     pdrt_error_clear(error);
     context->error = error;
-    pdrt_status status = admit_inputs(context, inputs);
+    pdrt_status status = admit(context, &inputs, outputs);
     if (status == PDRT_OK) {
-        status = execute(context, outputs);
+        status = execute(context, inputs, outputs);
     }
     context->error = NULL;
     context->step = -1;

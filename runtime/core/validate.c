@@ -7,8 +7,8 @@
 #include "runtime/core/message.h"
 #include "runtime/core/step.h"
 
-static pdrt_status reject(pdrt_error *error, const pdrt_port *port, const char *problem,
-                          const int64_t *values) {
+PDRT_COLD static pdrt_status reject(pdrt_error *error, const pdrt_port *port, const char *problem,
+                                    const int64_t *values) {
     pdrt_error_set(error, PDRT_BAD_INPUT, "input '", NULL);
     pdrt_error_add_name(error, port->name);
     pdrt_error_add(error, "' ", NULL);
@@ -16,7 +16,8 @@ static pdrt_status reject(pdrt_error *error, const pdrt_port *port, const char *
     return PDRT_BAD_INPUT;
 }
 
-static pdrt_status reject_element(pdrt_error *error, const pdrt_port *port, pdrt_element element) {
+PDRT_COLD static pdrt_status reject_type(pdrt_error *error, const pdrt_port *port,
+                                         pdrt_element element) {
     reject(error, port, "has element type ", NULL);
     pdrt_error_add(error, pdrt_element_name(element), NULL);
     pdrt_error_add(error, ", expected ", NULL);
@@ -24,8 +25,9 @@ static pdrt_status reject_element(pdrt_error *error, const pdrt_port *port, pdrt
     return PDRT_BAD_INPUT;
 }
 
-static pdrt_status reject_shape(pdrt_error *error, const pdrt_port *port, const pdrt_tensor *tensor,
-                                const char *reason, const int64_t *values) {
+PDRT_COLD static pdrt_status reject_shape(pdrt_error *error, const pdrt_port *port,
+                                          const pdrt_tensor *tensor, const char *reason,
+                                          const int64_t *values) {
     if (tensor->rank < 0 || tensor->rank > PDRT_MAX_RANK) {
         reject(error, port, "has no valid shape", NULL);
     } else {
@@ -107,8 +109,8 @@ static pdrt_status check_data(const pdrt_port *port, const void *data, int64_t b
     return port->element == PDRT_BOOL ? check_bools(port, data, bytes, error) : PDRT_OK;
 }
 
-static pdrt_status check_offsets(const pdrt_port *port, int level, pdrt_offsets offsets,
-                                 pdrt_error *error) {
+static pdrt_status check_level(const pdrt_port *port, int level, pdrt_offsets offsets,
+                               pdrt_error *error) {
     if (offsets.count < 1 || offsets.count > PDRT_MAX_EXTENT) {
         return reject(error, port, "has {} offsets in LoD level {}, expected 1 to {}",
                       PDRT_NUMBERS(offsets.count, level, PDRT_MAX_EXTENT));
@@ -144,7 +146,7 @@ static pdrt_status check_lod(const pdrt_port *port, const pdrt_tensor *tensor, p
     int64_t indexed = tensor->rank > 0 ? tensor->shape[0] : 1;
     for (int level = tensor->lod_levels - 1; level >= 0; level--) {
         const pdrt_offsets offsets = tensor->lod[level];
-        PDRT_TRY(check_offsets(port, level, offsets, error));
+        PDRT_TRY(check_level(port, level, offsets, error));
         const int64_t end = offsets.values[offsets.count - 1];
         if (end != indexed) {
             return reject(error, port,
@@ -162,7 +164,7 @@ static pdrt_status check_lod(const pdrt_port *port, const pdrt_tensor *tensor, p
 pdrt_status pdrt_validate_input(const pdrt_port *port, bool lod_is_optional,
                                 const pdrt_tensor *tensor, int64_t *bytes, pdrt_error *error) {
     if (tensor->element != port->element) {
-        return reject_element(error, port, tensor->element);
+        return reject_type(error, port, tensor->element);
     }
     PDRT_TRY(check_shape(port, tensor, bytes, error));
     PDRT_TRY(check_data(port, tensor->data, *bytes, error));

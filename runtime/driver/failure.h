@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 #ifdef __GNUC__
-#define PDRT_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define PDRT_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #else
 #define PDRT_PRINTF(format_index)
 #endif

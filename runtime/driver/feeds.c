@@ -95,8 +95,8 @@ static const feed_source *find_source(const source_list *sources, const char *na
     return NULL;
 }
 
-static bool read_array(const feed_source *source, const char *name, pdrt_element element,
-                       pdrt_tensor *tensor, pdrt_error *error) {
+static bool read_as(const feed_source *source, const char *name, pdrt_element element,
+                    pdrt_tensor *tensor, pdrt_error *error) {
     pdrt_npz *archive = source->archive;
     if (!(archive ? pdrt_npz_read(archive, pdrt_npz_find(archive, name), tensor, error)
                   : pdrt_npy_read(source->path, tensor, error))) {
@@ -129,7 +129,7 @@ static bool add_level(const feed_source *source, const char *name, pdrt_tensor *
                             name, PDRT_MAX_LOD_LEVELS);
     }
     pdrt_tensor offsets = {0};
-    const bool is_read = read_array(source, name, PDRT_INT64, &offsets, error);
+    const bool is_read = read_as(source, name, PDRT_INT64, &offsets, error);
     input->lod[input->lod_levels++] = (pdrt_offsets){offsets.data, offsets.shape[0]};
     return is_read && (offsets.rank == 1 || PDRT_FAILURE(error, "%s: '%s' has rank %d, expected 1",
                                                          source->path, name, offsets.rank));
@@ -159,7 +159,7 @@ static bool load_input(const source_list *sources, const pdrt_port *port, pdrt_t
     if (!source) {
         return reject_missing(sources, port->name, error);
     }
-    return read_array(source, port->name, port->element, input, error) &&
+    return read_as(source, port->name, port->element, input, error) &&
            (port->lod_levels == 0 || load_lod(sources, port, input, error));
 }
 

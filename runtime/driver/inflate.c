@@ -143,7 +143,7 @@ static inline bool has_room(inflater *state, size_t bytes) {
     return true;
 }
 
-static void copy_stored_block(inflater *state) {
+static void copy_stored(inflater *state) {
     take(state, state->bit_count % 8);
     const int length = take(state, 16);
     if (take(state, 16) != (length ^ 0xFFFF)) {
@@ -186,8 +186,8 @@ static void copy_match(inflater *state, int symbol, const huffman_code *distance
 }
 
 /* `lengths` has those of the literal code, and then those of the distance code. */
-static void decode_block(inflater *state, const uint8_t *lengths, int literal_count,
-                         int distance_count) {
+static void decode_symbols(inflater *state, const uint8_t *lengths, int literal_count,
+                           int distance_count) {
     huffman_code literals;
     huffman_code distances;
     build_code(state, lengths, literal_count, &literals);
@@ -205,16 +205,16 @@ static void decode_block(inflater *state, const uint8_t *lengths, int literal_co
     }
 }
 
-static void decode_fixed_block(inflater *state) {
+static void decode_fixed(inflater *state) {
     uint8_t lengths[LITERAL_SYMBOLS + DISTANCE_SYMBOLS];
     memset(lengths, 8, LITERAL_SYMBOLS);
     memset(lengths + 144, 9, 256 - 144);
     memset(lengths + 256, 7, 280 - 256);
     memset(lengths + LITERAL_SYMBOLS, 5, DISTANCE_SYMBOLS);
-    decode_block(state, lengths, LITERAL_SYMBOLS, DISTANCE_SYMBOLS);
+    decode_symbols(state, lengths, LITERAL_SYMBOLS, DISTANCE_SYMBOLS);
 }
 
-static void decode_dynamic_block(inflater *state) {
+static void decode_dynamic(inflater *state) {
     static const uint8_t order[LENGTH_SYMBOLS] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
                                                   11, 4,  12, 3, 13, 2, 14, 1, 15};
     const int literal_count = 257 + take(state, 5);
@@ -243,7 +243,7 @@ static void decode_dynamic_block(inflater *state) {
         known += run;
     }
     if (!state->problem) {
-        decode_block(state, lengths, literal_count, distance_count);
+        decode_symbols(state, lengths, literal_count, distance_count);
     }
 }
 
@@ -254,13 +254,13 @@ const char *pdrt_inflate(FILE *file, uint64_t stream_bytes, uint8_t *output, siz
         last = take(&state, 1);
         switch (take(&state, 2)) {
         case 0:
-            copy_stored_block(&state);
+            copy_stored(&state);
             break;
         case 1:
-            decode_fixed_block(&state);
+            decode_fixed(&state);
             break;
         case 2:
-            decode_dynamic_block(&state);
+            decode_dynamic(&state);
             break;
         default:
             reject(&state, "a block has a reserved type");

@@ -6,6 +6,7 @@
 #endif
 
 #include "runtime/core/api.h"
+#include "runtime/core/message.h"
 #include "runtime/driver/command_line.h"
 #include "runtime/driver/failure.h"
 #include "runtime/driver/feeds.h"
@@ -39,7 +40,7 @@ static void *allocate_zeroed(int count, size_t item_bytes, pdrt_error *error) {
     return memory ? memset(memory, 0, (size_t)count * item_bytes) : NULL;
 }
 
-static bool open_model(const char *weights, pdrt_model **model, pdrt_error *error) {
+static bool open_chosen_blob(const char *weights, pdrt_model **model, pdrt_error *error) {
     if (!weights) {
         return pdrt_model_open_embedded(model, error) == PDRT_OK;
     }
@@ -53,7 +54,7 @@ static bool open_model(const char *weights, pdrt_model **model, pdrt_error *erro
 static bool prepare(invocation *job, pdrt_error *error) {
     const pdrt_command_line *command = &job->command;
     const pdrt_options options = {.threads = command->threads, .profile = command->profile};
-    if (!open_model(command->weights, &job->model, error) ||
+    if (!open_chosen_blob(command->weights, &job->model, error) ||
         pdrt_context_create(job->model, &options, &job->context, error) != PDRT_OK) {
         return false;
     }
@@ -75,6 +76,16 @@ static int64_t now(void) {
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+/* A run's message speaks of tensors, and the user has files. */
+static void explain_in_files(const pdrt_command_line *command, pdrt_error *error) {
+    if (strstr(error->message, "levels of LoD")) {
+        pdrt_error_add(error, "; level N is the int64 array of offsets NAME.lodN", NULL);
+    }
+    if (command->input_count == 1) {
+        pdrt_failure_prepend(error, "%s: ", command->inputs[0]);
+    }
+}
+
 static bool run_all(invocation *job, pdrt_error *error) {
     const pdrt_command_line *command = &job->command;
     for (int run = 0; run < job->runs; run++) {
@@ -87,8 +98,8 @@ static bool run_all(invocation *job, pdrt_error *error) {
         const pdrt_status status = pdrt_run_tensors(job->context, job->inputs, job->outputs, error);
         job->nanoseconds[run] = now() - start;
         if (status != PDRT_OK) {
-            return command->input_count == 1 &&
-                   PDRT_FAILURE_WITHIN(error, "%s: ", command->inputs[0]);
+            explain_in_files(command, error);
+            return false;
         }
     }
     return true;
@@ -129,7 +140,7 @@ static bool deliver(invocation *job, pdrt_error *error) {
     return true;
 }
 
-static bool run_model(invocation *job, pdrt_error *error) {
+static bool perform(invocation *job, pdrt_error *error) {
     const bool is_done = prepare(job, error) && run_all(job, error) && deliver(job, error);
     for (int index = 0; job->inputs && index < job->signature->input_count; index++) {
         pdrt_tensor_free(&job->inputs[index]);
@@ -161,7 +172,7 @@ int main(int count, char **words) {
     if (job.command.help) {
         pdrt_command_line_help(program);
     }
-    if ((job.command.help || run_model(&job, &error)) && finish_printing(&error)) {
+    if ((job.command.help || perform(&job, &error)) && finish_printing(&error)) {
         return EXIT_DONE;
     }
     fprintf(stderr, "error: %s\n", error.message);

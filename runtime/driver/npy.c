@@ -132,8 +132,8 @@ static bool parse_dictionary(header_cursor *cursor, char type[WORD_BYTES], npy_l
     return valid && found == (TYPE | ORDER | SHAPE);
 }
 
-static bool choose_element(const char *type, npy_layout *layout, pdrt_tensor *tensor,
-                           pdrt_error *error) {
+static bool choose_type(const char *type, npy_layout *layout, pdrt_tensor *tensor,
+                        pdrt_error *error) {
     const char *code = type[0] != '\0' && strchr("<>|=", type[0]) ? type + 1 : type;
     layout->is_swapped = (type[0] == '<' || type[0] == '>') && type[0] != native_order();
     layout->is_half = strcmp(code, "f2") == 0;
@@ -194,7 +194,7 @@ static bool read_header(const uint8_t *contents, size_t bytes, npy_layout *layou
     if (!parse_dictionary(&cursor, type, layout, tensor)) {
         return PDRT_FAILURE(error, "its .npy header is malformed");
     }
-    return choose_element(type, layout, tensor, error) &&
+    return choose_type(type, layout, tensor, error) &&
            check_size(layout, tensor, bytes - layout->start, error);
 }
 

@@ -48,7 +48,7 @@ static bool is_less(const pdrt_tensor *tensor, int64_t left, int64_t right) {
                                : integer_at(tensor, left) < integer_at(tensor, right);
 }
 
-static void print_element(const char *before, const pdrt_tensor *tensor, int64_t index) {
+static void print_value(const char *before, const pdrt_tensor *tensor, int64_t index) {
     if (is_floating(tensor)) {
         printf("%s%.6g", before, number_at(tensor, index));
     } else {
@@ -59,7 +59,7 @@ static void print_element(const char *before, const pdrt_tensor *tensor, int64_t
 static void print_values(const pdrt_tensor *tensor) {
     const int64_t count = pdrt_tensor_elements(tensor);
     for (int64_t index = 0; index < count && index < VALUES_SHOWN; index++) {
-        print_element(" ", tensor, index);
+        print_value(" ", tensor, index);
     }
     printf("%s\n", count > VALUES_SHOWN ? " ..." : "");
 }
@@ -79,8 +79,8 @@ static void print_statistics(const pdrt_tensor *tensor, int64_t count) {
         }
     }
     if (numbers > 0) {
-        print_element(", min ", tensor, least);
-        print_element(", max ", tensor, greatest);
+        print_value(", min ", tensor, least);
+        print_value(", max ", tensor, greatest);
         printf(" at %" PRId64 ", mean %.6g", greatest, sum / (double)numbers);
     }
     if (numbers < count) {
@@ -127,7 +127,7 @@ static void print_row(const char *label, profile_row row, double total_nanosecon
            row.calls / runs, label);
 }
 
-static void add_step(profile_row *row, const pdrt_step_profile *step) {
+static void accumulate(profile_row *row, const pdrt_step_profile *step) {
     row->calls += (double)step->calls;
     row->nanoseconds += (double)step->nanoseconds;
     row->operations += (double)step->operations;
@@ -137,13 +137,13 @@ static void add_step(profile_row *row, const pdrt_step_profile *step) {
 void pdrt_report_profile(const pdrt_step_profile *steps, int count, int runs) {
     profile_row total = {0};
     for (int index = 0; index < count; index++) {
-        add_step(&total, &steps[index]);
+        accumulate(&total, &steps[index]);
     }
     printf("%11s %6s %8s %12s %7s %7s  %s\n", "time (ms)", "share", "GFLOP/s", "bytes", "GB/s",
            "calls", "step");
     for (int index = 0; index < count; index++) {
         profile_row row = {0};
-        add_step(&row, &steps[index]);
+        accumulate(&row, &steps[index]);
         if (row.calls > 0) {
             print_row(steps[index].label, row, total.nanoseconds, runs);
         }

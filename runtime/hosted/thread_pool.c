@@ -124,7 +124,7 @@ void pdrt_thread_pool_run(pdrt_thread_pool *pool) {
     }
 }
 
-static pdrt_status start_workers(pdrt_thread_pool *pool, pdrt_error *error) {
+static pdrt_status start_threads(pdrt_thread_pool *pool, pdrt_error *error) {
     for (int index = 0; index < pool->team->workers; index++) {
         pool_worker *worker = &pool->workers[index];
         worker->index = index;
@@ -148,7 +148,7 @@ pdrt_status pdrt_thread_pool_create(pdrt_team *team, const pdrt_allocator *alloc
     created->self = self;
     created->team = team;
     created->allocator = allocator;
-    const pdrt_status status = start_workers(created, error);
+    const pdrt_status status = start_threads(created, error);
     if (status == PDRT_OK) {
         *pool = created;
     } else {

@@ -107,6 +107,14 @@ static void blames_the_data(void **state) {
     save("x", inputs[WORDS]);
     assert_run(1, "one.npz: input 'x' has dtype int64, expected float32", "--input", inputs_file,
                "--input", "one.npz");
+    save("x", (pdrt_tensor){inputs[X].data,
+                            PDRT_FLOAT32,
+                            2,
+                            {3, 2},
+                            2,
+                            {inputs[WORDS].lod[0], inputs[WORDS].lod[1]}});
+    assert_run(1, "2 levels of LoD, expected 1; level N is", "--input", inputs_file, "--input",
+               "one.npz");
     inputs[MASK].rank = 1;
     save("mask", inputs[MASK]);
     assert_run(1, "input 'mask' has shape [2], expected", "--input", inputs_file, "--input",

@@ -34,7 +34,7 @@ static bool has_the_mode_of_a_run(void) {
 }
 
 static void visit(const void *arguments, int64_t begin, int64_t end, int worker) {
-    calls++;
+    atomic_fetch_add_explicit(&calls, 1, memory_order_relaxed); /* so as to hide no race */
     if (begin >= end || worker >= pdrt_workers(arguments) || !has_the_mode_of_a_run() ||
         atomic_exchange(&occupied[worker], true)) {
         faults++;

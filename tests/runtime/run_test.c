@@ -97,6 +97,14 @@ static void takes_outputs_as_inputs(void **state) {
     assert_int_equal(harness.requests, requests);
 }
 
+static void takes_one_array_for_both(void **state) {
+    (void)state;
+    pdrt_tensor *shifted = harness.inputs + 1;
+    assert_int_equal(pdrt_run_tensors(harness.context, harness.inputs, shifted, NULL), PDRT_OK);
+    assert_true(*(const float *)shifted[Y].data == 3);
+    assert_int_equal(*(const int64_t *)shifted[SAME].data, 7);
+}
+
 static char *chunk_memory;
 
 static pdrt_status wipe_chunk(pdrt_context *context) {
@@ -165,6 +173,7 @@ int main(void) {
         HARNESS_TEST(accepts_empty_tensors_and_absent_optional_lod),
         HARNESS_TEST(labels_the_failure_of_a_step),
         HARNESS_TEST(takes_outputs_as_inputs),
+        HARNESS_TEST(takes_one_array_for_both),
         HARNESS_TEST(keeps_inputs_and_offsets_that_pass_through),
         HARNESS_TEST(survives_a_failed_copy_of_its_inputs),
         HARNESS_TEST(refuses_a_second_run_at_once),
