@@ -1,4 +1,4 @@
-/* Activation functions, softmax and dropout. */
+/* Activation functions and softmax. */
 #include "frontend/maths.h"
 
 #include <math.h>
@@ -100,6 +100,21 @@ static void import_swish(Import *import) {
     output(import, "Out", ir_multiply(x, gate));
 }
 
+/* Without `y`, the two halves of the last axis of `x` are the operands. */
+static void import_swiglu(Import *import) {
+    Value *x = real_input(import, "x", 1);
+    Value *y = optional_input(import, "y");
+    if (!y) {
+        int last = x->shape.rank - 1;
+        const Dim *half = dim_over(x->shape.dims[last], 2);
+        ir_require_equal(x->shape.dims[last], dim_times(half, 2),
+                         "the last extent and twice its half");
+        y = ir_slice(x, last, half, half, 1);
+        x = ir_slice(x, last, dim_constant(import->module, 0), half, 1);
+    }
+    output(import, "out", ir_multiply(ir_multiply(x, ir_unary(FUNCTION_SIGMOID, x)), y));
+}
+
 static void import_hard_sigmoid(Import *import) {
     Value *line = ir_times(real_input(import, "X", 0), attribute_real(import, "slope", 0.2));
     output(import, "Out", ir_clamp(ir_plus(line, attribute_real(import, "offset", 0.5)), 0, 1));
@@ -133,8 +148,12 @@ static void import_mish(Import *import) {
     Value *growth = ir_unary(FUNCTION_EXP, ir_clamp(x, -INFINITY, 20));
     Value *numerator = ir_multiply(growth, ir_plus(growth, 2));
     Value *gate = ir_divide(numerator, ir_plus(numerator, 2));
-    if (threshold < 20) {
+    bool is_first_version = saved_before(import, 2, 3);
+    if (threshold < 20 && (threshold > 0 || !is_first_version)) {
+        /* Beyond the threshold, the logarithm is replaced by its asymptote. */
         gate = where_above(x, threshold, ir_unary(FUNCTION_TANH, x), gate);
+        gate = is_first_version ? where_above(x, -threshold, gate, ir_unary(FUNCTION_TANH, growth))
+                                : gate;
     }
     output(import, "Out", ir_multiply(x, gate));
 }
@@ -162,8 +181,10 @@ static void import_tanh_shrink(Import *import) {
 
 static void import_hard_shrink(Import *import) {
     Value *x = real_input(import, "X", 0);
-    double threshold = attribute_real(import, "threshold", 0.5);
-    output(import, "Out", where_above(ir_unary(FUNCTION_ABS, x), threshold, x, ir_like(x, 0)));
+    Value *threshold = ir_like(x, attribute_real(import, "threshold", 0.5));
+    Function passes = saved_before(import, 3, 0) ? FUNCTION_LESS : FUNCTION_LESS_EQUAL;
+    Value *is_kept = ir_binary(passes, threshold, ir_unary(FUNCTION_ABS, x));
+    output(import, "Out", ir_select(is_kept, x, ir_like(x, 0)));
 }
 
 static void import_softshrink(Import *import) {
@@ -193,24 +214,6 @@ static void import_softmax(Import *import) {
     output(import, "Out", ir_reshape(result, x->shape));
 }
 
-static void import_dropout(Import *import) {
-    enum { DOWNGRADE_IN_INFERENCE, UPSCALE_IN_TRAINING };
-    static const char *const modes[] = {"downgrade_in_infer", "upscale_in_train", NULL};
-    Value *x = input(import, "X");
-    bool upscales =
-        attribute_choice(import, "dropout_implementation", modes) == UPSCALE_IN_TRAINING;
-    double rate = attribute_real(import, "dropout_prob", 0.5);
-    if (attribute_bool(import, "is_test", false)) {
-        output(import, "Out", upscales ? x : ir_times(x, 1 - rate));
-        return;
-    }
-    if (rate != 0 && rate != 1) {
-        import_fail(import, "dropout in training mode is not implemented");
-    }
-    output(import, "Out", rate == 0 ? x : ir_broadcast(ir_like(x, 0), x->shape));
-    output(import, "Mask", ir_broadcast(ir_number(import->module, ELEMENT_U8, 1 - rate), x->shape));
-}
-
 IMPORTERS(activation) = {
     {"relu", import_relu, .lod_from = "X"},
     {"relu6", import_relu6, .lod_from = "X"},
@@ -224,6 +227,7 @@ IMPORTERS(activation) = {
     {"gelu", import_gelu, .lod_from = "X"},
     {"swish", import_swish, .lod_from = "X"},
     {"silu", import_swish, .lod_from = "X"},
+    {"swiglu", import_swiglu, .lod_from = "x"},
     {"hard_sigmoid", import_hard_sigmoid, .lod_from = "X"},
     {"hard_swish", import_hard_swish, .lod_from = "X"},
     {"softplus", import_softplus, .lod_from = "X"},
@@ -238,6 +242,6 @@ IMPORTERS(activation) = {
     {"maxout", import_maxout, .lod_from = "X"},
     {"softmax", import_softmax, PROBABILITIES, .lod_from = "X"},
     {"log_softmax", import_softmax, LOGARITHMS, .lod_from = "X"},
-    {"dropout", import_dropout, .lod_from = "X"},
+
     {0},
 };

@@ -69,6 +69,27 @@ static void import_floor_divide(Import *import) {
     output(import, "Out", ir_binary(function, operands.x, operands.y));
 }
 
+static void import_modulo(Import *import) {
+    Operands operands = aligned_operands(import);
+    Value *x = operands.x;
+    Value *y = operands.y;
+    /* In Paddle 1, the remainder of integers has the sign of the dividend. */
+    bool truncates = saved_before(import, 2, 0) && !element_is_float(x->element);
+    output(import, "Out",
+           truncates ? ir_subtract(x, ir_multiply(ir_divide(x, y), y))
+                     : ir_binary(FUNCTION_MODULO, x, y));
+}
+
+/* A tie or a NaN gives Y. Since Paddle 3, a NaN in X stays too. */
+static void import_extremum(Import *import) {
+    Operands operands = aligned_operands(import);
+    Value *result = ir_binary((Function)import->variant, operands.y, operands.x);
+    if (element_is_float(operands.x->element) && !saved_before(import, 3, 0)) {
+        result = ir_select(ir_equal(operands.x, operands.x), result, operands.x);
+    }
+    output(import, "Out", result);
+}
+
 static void import_elementwise_pow(Import *import) {
     Operands operands = aligned_operands(import);
     double exponent = 0;
@@ -99,18 +120,19 @@ static Value *distance_between(Value *x, Value *y) {
 }
 
 /* Paddle takes reals that lie very close together to be equal. */
-static Value *nearly_equal(Value *x, Value *y) {
+static Value *nearly_equal(Import *import, Value *x, Value *y) {
     Value *equal = ir_equal(x, y);
     if (!element_is_float(x->element) && !element_is_float(y->element)) {
         return equal;
     }
     Value *distance = distance_between(x, y);
-    return ir_binary(FUNCTION_OR, equal, ir_less(distance, ir_like(distance, 1e-8)));
+    Value *limit = ir_like(distance, saved_before(import, 3, 0) ? 1e-8 : 1e-15);
+    return ir_binary(FUNCTION_OR, equal, ir_less(distance, limit));
 }
 
 static void import_equality(Import *import) {
     Operands operands = aligned_operands(import);
-    Value *equal = nearly_equal(operands.x, operands.y);
+    Value *equal = nearly_equal(import, operands.x, operands.y);
     output(import, "Out",
            import->variant == FUNCTION_EQUAL ? equal : ir_unary(FUNCTION_NOT, equal));
 }
@@ -120,7 +142,7 @@ static void import_equal_all(Import *import) {
     Value *y = input(import, "Y");
     bool comparable = x->shape.rank == y->shape.rank && could_be_equal(x->shape, y->shape);
     output_reduced(import, "Out",
-                   comparable ? reduce_whole(FUNCTION_AND, nearly_equal(x, y))
+                   comparable ? reduce_whole(FUNCTION_AND, nearly_equal(import, x, y))
                               : ir_number(import->module, ELEMENT_BOOL, 0));
 }
 
@@ -166,6 +188,14 @@ static void import_atan2(Import *import) {
     Value *y = input(import, "X1");
     y = element_is_float(y->element) ? y : ir_cast(y, ELEMENT_F64);
     output(import, "Out", ir_binary(FUNCTION_ATAN2, y, input(import, "X2")));
+}
+
+static void import_copysign(Import *import) {
+    Value *y = ir_cast(input(import, "y"), ELEMENT_F64);
+    Value *size = ir_unary(FUNCTION_ABS, input(import, "x"));
+    /* Only its reciprocal tells that a zero is negative. */
+    Value *is_negative = ir_less(ir_min(y, reciprocal_of(y)), ir_like(y, 0));
+    output(import, "out", ir_select(is_negative, ir_unary(FUNCTION_NEGATE, size), size));
 }
 
 static void import_lerp(Import *import) {
@@ -253,9 +283,9 @@ IMPORTERS(elementwise) = {
     {"elementwise_sub", import_binary, FUNCTION_SUBTRACT, .lod_from = "X"},
     {"elementwise_mul", import_binary, FUNCTION_MULTIPLY, .lod_from = "X"},
     {"elementwise_div", import_binary, FUNCTION_DIVIDE, .lod_from = "X"},
-    {"elementwise_mod", import_binary, FUNCTION_MODULO, .lod_from = "X"},
-    {"elementwise_min", import_binary, FUNCTION_MIN, .lod_from = "X"},
-    {"elementwise_max", import_binary, FUNCTION_MAX, .lod_from = "X"},
+    {"elementwise_mod", import_modulo, .lod_from = "X"},
+    {"elementwise_min", import_extremum, FUNCTION_MIN, .lod_from = "X"},
+    {"elementwise_max", import_extremum, FUNCTION_MAX, .lod_from = "X"},
     {"elementwise_fmin", import_number_extremum, FUNCTION_MIN, .lod_from = "X"},
     {"elementwise_fmax", import_number_extremum, FUNCTION_MAX, .lod_from = "X"},
     {"elementwise_floordiv", import_floor_divide, .lod_from = "X"},
@@ -281,6 +311,7 @@ IMPORTERS(elementwise) = {
     {"bitwise_or", import_binary, FUNCTION_OR, .lod_from = "X"},
     {"bitwise_xor", import_binary, FUNCTION_XOR, .lod_from = "X"},
     {"atan2", import_atan2, .lod_from = "X1"},
+    {"copysign", import_copysign, .lod_from = "x"},
     {"lerp", import_lerp, .lod_from = "X"},
     {"where", import_where, .lod_from = "X"},
     {"sum", import_sum, .lod_from = "X"},

@@ -101,13 +101,16 @@ static Value *pool_adaptively(Value *x, Shape output, bool averages) {
     return averages ? average_within_image(x, &window) : ir_max_pool(x, &window);
 }
 
-/* The window's extents, or under `adaptive` the output's. Global pooling has one cell. */
-static Shape read_sizes(Import *import, bool *is_adaptive) {
-    int rank = import->variant;
+/* The window's extents, or under `adaptive` the output's. */
+static Shape read_sizes(Import *import, Shape image, bool *is_adaptive) {
+    int rank = image.rank;
     *is_adaptive = attribute_bool(import, "adaptive", false);
     if (attribute_bool(import, "global_pooling", false)) {
+        /* This replaces ksize by the image's extents. As a window, that makes one cell. */
+        Shape sizes =
+            *is_adaptive ? image : shape_fixed(import->module, rank, (const int64_t[]){1, 1, 1});
         *is_adaptive = true;
-        return shape_fixed(import->module, rank, (const int64_t[]){1, 1, 1});
+        return sizes;
     }
     Dims entries = attribute_dims(import, "ksize", NULL);
     if (entries.count != rank) {
@@ -133,10 +136,11 @@ static void import_pool(Import *import) {
     static const char *const types[] = {"max", "avg", NULL};
     bool averages = attribute_choice(import, "pooling_type", types) == AVERAGE;
     Value *x = input_of_rank(import, "X", import->variant + 2);
+    int rank = x->shape.rank;
     bool is_adaptive = false;
-    Shape sizes = read_sizes(import, &is_adaptive);
+    Shape image = shape_part(shape_remove(x->shape, channel_axis(import, rank)), 1, rank - 1);
+    Shape sizes = read_sizes(import, image, &is_adaptive);
     if (is_adaptive && dim_is(shape_count(import->module, sizes), 1)) {
-        int rank = x->shape.rank;
         unsigned axes = axes_between(1, rank) & ~(1U << channel_axis(import, rank));
         output(import, "Out", averages ? ir_mean(x, axes) : ir_reduce(FUNCTION_MAX, x, axes));
         return;
@@ -172,7 +176,7 @@ static Value *locate_maxima(Value *x, const Cells *cells, Value *maxima) {
 static void import_pool_with_index(Import *import) {
     Value *x = to_channels_last(import, input_of_rank(import, "X", import->variant + 2));
     bool is_adaptive = false;
-    Shape sizes = read_sizes(import, &is_adaptive);
+    Shape sizes = read_sizes(import, image_of(x), &is_adaptive);
     Value *maxima = NULL;
     Cells cells;
     if (is_adaptive) {

@@ -66,23 +66,32 @@ static Value *general_product(Import *import, Value *x, bool transpose_x, Value 
     return ir_squeeze(result, row | column);
 }
 
+enum { FIRST_VERSION, SECOND_VERSION };
+
+/* Only the first version, and only before Paddle 3, transposes a vector. */
+static bool is_transposed(Import *import, const Value *operand, const char *first_name,
+                          const char *second_name) {
+    bool is_first = import->variant == FIRST_VERSION;
+    return attribute_bool(import, is_first ? first_name : second_name, false) &&
+           (operand->shape.rank > 1 || (is_first && saved_before(import, 3, 0)));
+}
+
 static void import_matmul(Import *import) {
     if (attribute_integer(import, "head_number", 1) != 1) {
         import_fail(import, "a head_number other than 1 is not implemented");
     }
-    Value *result =
-        general_product(import, input(import, "X"), attribute_bool(import, "transpose_X", false),
-                        input(import, "Y"), attribute_bool(import, "transpose_Y", false));
+    Value *x = input(import, "X");
+    Value *y = input(import, "Y");
+    Value *result = general_product(import, x, is_transposed(import, x, "transpose_X", "trans_x"),
+                                    y, is_transposed(import, y, "transpose_Y", "trans_y"));
     output_reduced(import, "Out", ir_times(result, attribute_real(import, "alpha", 1)));
 }
 
-/* Unlike the first version, this one does not transpose a vector. */
-static void import_matmul_v2(Import *import) {
-    Value *x = input(import, "X");
-    Value *y = input(import, "Y");
-    bool transpose_x = attribute_bool(import, "trans_x", false) && x->shape.rank > 1;
-    bool transpose_y = attribute_bool(import, "trans_y", false) && y->shape.rank > 1;
-    output_reduced(import, "Out", general_product(import, x, transpose_x, y, transpose_y));
+static void import_linear(Import *import) {
+    Value *weight = input(import, "weight");
+    bool transposes = attribute_bool(import, "transpose_weight", false) && weight->shape.rank > 1;
+    Value *product = general_product(import, input(import, "input"), false, weight, transposes);
+    output(import, "out", ir_add(product, input(import, "bias")));
 }
 
 static void import_mv(Import *import) {
@@ -130,6 +139,36 @@ static void import_kron(Import *import) {
     output(import, "Out", ir_generate(shape, expr_multiply(expr_load(x, block), right)));
 }
 
+/* The given axis, or else the first of extent 3. */
+static int cross_axis(Import *import, Shape shape) {
+    enum { UNSTATED = 9 };
+    if (attribute_integer(import, "dim", UNSTATED) != UNSTATED) {
+        return attribute_axis(import, "dim", 0, shape.rank);
+    }
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (dim_is(shape.dims[axis], 3)) {
+            return axis;
+        }
+    }
+    import_fail(import, "X must have an axis of extent 3");
+}
+
+static Value *rotated(Value *vectors, int axis, int places) {
+    const int64_t order[] = {places, (places + 1) % 3, (places + 2) % 3};
+    return ir_gather(vectors, axis, ir_integers(vectors->module, ELEMENT_I64, 3, order),
+                     "a component");
+}
+
+static void import_cross(Import *import) {
+    Value *x = input_of_least_rank(import, "X", 1);
+    int axis = cross_axis(import, x->shape);
+    x = ir_assume_dim(x, axis, dim_constant(import->module, 3), "X");
+    Value *y = ir_assume(input(import, "Y"), x->shape, "Y");
+    output(import, "Out",
+           ir_subtract(ir_multiply(rotated(x, axis, 1), rotated(y, axis, 2)),
+                       ir_multiply(rotated(x, axis, 2), rotated(y, axis, 1))));
+}
+
 static Value *input_rows(Import *import, const char *slot) {
     Value *value = real_input(import, slot, 2);
     return merge_axes(value, 1, value->shape.rank);
@@ -159,13 +198,15 @@ static void import_bilinear_tensor_product(Import *import) {
 IMPORTERS(product) = {
     {"mul", import_mul, .lod_from = "X"},
     {"fc", import_fc, .lod_from = "Input"},
-    {"matmul", import_matmul, .lod_from = "X", .limits = "head_number must be 1."},
-    {"matmul_v2", import_matmul_v2, .lod_from = "X"},
-    {"bmm", import_matmul_v2, .lod_from = "X"},
+    {"matmul", import_matmul, FIRST_VERSION, .lod_from = "X", .limits = "head_number must be 1."},
+    {"matmul_v2", import_matmul, SECOND_VERSION, .lod_from = "X"},
+    {"bmm", import_matmul, SECOND_VERSION, .lod_from = "X"},
+    {"linear_v2", import_linear, .lod_from = "input"},
     {"mv", import_mv, .lod_from = "X"},
     {"addmm", import_addmm, .lod_from = "Input"},
     {"dot", import_dot, .lod_from = NULL},
     {"kron", import_kron, .lod_from = NULL},
+    {"cross", import_cross, .lod_from = NULL},
     {"cos_sim", import_cos_sim, .lod_from = "X"},
     {"bilinear_tensor_product", import_bilinear_tensor_product, .lod_from = "X"},
     {0},

@@ -108,11 +108,33 @@ static void import_bernoulli(Import *import) {
     output(import, "Out", ir_cast(ir_less(draw(import, x->shape, 0), x), x->element));
 }
 
+static void import_dropout(Import *import) {
+    enum { DOWNGRADE_IN_INFERENCE, UPSCALE_IN_TRAINING };
+    static const char *const modes[] = {"downgrade_in_infer", "upscale_in_train", NULL};
+    Value *x = input(import, "X");
+    bool upscales =
+        attribute_choice(import, "dropout_implementation", modes) == UPSCALE_IN_TRAINING;
+    double rate = attribute_real(import, "dropout_prob", 0.5);
+    if (attribute_bool(import, "is_test", false)) {
+        output(import, "Out", upscales ? x : ir_times(x, 1 - rate));
+        return;
+    }
+    Value *is_kept = ir_broadcast(ir_number(import->module, ELEMENT_BOOL, rate <= 0), x->shape);
+    if (rate > 0 && rate < 1) {
+        is_kept = ir_less(ir_number(import->module, ELEMENT_F64, rate), draw(import, x->shape, 0));
+        x = upscales ? ir_times(x, 1 / (1 - rate)) : x;
+    }
+    output(import, "Out", rate <= 0 ? x : ir_select(is_kept, x, ir_like(x, 0)));
+    output(import, "Mask", ir_cast(is_kept, ELEMENT_U8));
+}
+
 static const char limits[] =
     "The numbers have Paddle's distribution but not its values, and are the same in every run.";
 
 IMPORTERS(random) = {
     {"bernoulli", import_bernoulli, .lod_from = "X", .limits = limits},
+    {"dropout", import_dropout, .lod_from = "X",
+     .limits = "In training mode the mask is not Paddle's, and is the same in every run."},
     {"gaussian_random", import_gaussian, .variant = SHAPE_GIVEN, .limits = limits},
     {"gaussian_random_batch_size_like", import_gaussian, .variant = SHAPE_OF_BATCH,
      .limits = limits},

@@ -59,6 +59,14 @@ static void import_logsumexp(Import *import) {
     output_reduction(import, ir_add(ir_unary(FUNCTION_LOG, total), shift), axes, "keepdim");
 }
 
+static void import_variance(Import *import) {
+    Value *x = real_input(import, "x", 0);
+    unsigned axes = read_axes(import, "axis", x->shape.rank);
+    Value *variance = ir_mean(square_of(ir_subtract(x, ir_mean(x, axes))), axes);
+    output(import, "out",
+           ir_squeeze(variance, attribute_bool(import, "keepdim", false) ? 0 : axes));
+}
+
 static Value *norm_of_order(Value *x, double order, unsigned axes) {
     if (order == 0) {
         return ir_reduce(FUNCTION_ADD, ir_cast(ir_cast(x, ELEMENT_BOOL), x->element), axes);
@@ -115,21 +123,34 @@ static void import_squared_l2_norm(Import *import) {
     output_reduced(import, "Out", reduce_whole(FUNCTION_ADD, square_of(input(import, "X"))));
 }
 
-/* The first position along `axis` of the extremum, or of a NaN. */
+/* The first position along `axis` of the extremum. NaNs are passed over. */
 static Value *locate_extremum(Function function, Value *x, int axis) {
     const Dim *extent = x->shape.dims[axis];
+    if (element_is_float(x->element)) {
+        x = ir_binary(function,
+                      ir_scalar(x->module, x->element, function_identity(function, x->element)), x);
+    }
     Value *best = ir_reduce(function, x, 1U << axis);
     ir_require_at_most(dim_min(value_count(best), dim_constant(x->module, 1)), extent,
                        "the axis must have at least {} element, but has {}");
     Index i = index_of(best->shape);
     const Expr *position = expr_counter(extent);
-    const Expr *item = expr_load(x, index_with(i, axis, position));
-    const Expr *matches = expr_equal(item, expr_load(best, i));
-    if (element_is_float(x->element)) {
-        matches = expr_or(matches, expr_binary(FUNCTION_NOT_EQUAL, item, item));
-    }
+    const Expr *matches =
+        expr_equal(expr_load(x, index_with(i, axis, position)), expr_load(best, i));
     const Expr *candidate = expr_select(matches, position, expr_dim(dim_plus(extent, -1)));
     return ir_generate(best->shape, expr_reduce(FUNCTION_MIN, position, candidate));
+}
+
+static void import_extremum_with_index(Import *import) {
+    Value *x = input(import, "x");
+    bool flattens = attribute_bool(import, "flatten", false) || x->shape.rank == 0;
+    int axis = flattens ? 0 : attribute_axis(import, "dim", 0, x->shape.rank);
+    unsigned dropped =
+        attribute_bool(import, "keepdim", false) && x->shape.rank > 0 ? 0 : 1U << axis;
+    Function function = (Function)import->variant;
+    x = flattens ? ir_flatten(x) : x;
+    output(import, "values", ir_squeeze(ir_reduce(function, x, 1U << axis), dropped));
+    output(import, "indices", ir_squeeze(locate_extremum(function, x, axis), dropped));
 }
 
 static void import_arg_extremum(Import *import) {
@@ -143,7 +164,9 @@ static void import_arg_extremum(Import *import) {
     } else if (flattens && !saved_before(import, 2, 5)) {
         places = vector_along(places, 0, x->shape.rank);
     }
-    output_reduced(import, "Out", places);
+    /* These ops gave tensors of rank 0 long before any other did. */
+    output(import, "Out",
+           declared_output_rank(import, "Out") == 1 ? at_least_vector(places) : places);
 }
 
 static void import_scan(Import *import) {
@@ -170,6 +193,7 @@ IMPORTERS(reduction) = {
     {"reduce_mean", import_reduce_mean, .lod_from = NULL},
     {"mean", import_reduce_mean, .lod_from = NULL},
     {"logsumexp", import_logsumexp, .lod_from = NULL},
+    {"variance", import_variance, .lod_from = NULL},
     {"p_norm", import_p_norm, .lod_from = NULL},
     {"frobenius_norm", import_frobenius_norm, .lod_from = NULL},
     {"dist", import_dist, .lod_from = NULL},
@@ -178,6 +202,8 @@ IMPORTERS(reduction) = {
     {"squared_l2_norm", import_squared_l2_norm, .lod_from = NULL},
     {"arg_min", import_arg_extremum, .variant = FUNCTION_MIN},
     {"arg_max", import_arg_extremum, .variant = FUNCTION_MAX},
+    {"min_with_index", import_extremum_with_index, .variant = FUNCTION_MIN},
+    {"max_with_index", import_extremum_with_index, .variant = FUNCTION_MAX},
     {"cumsum", import_scan, FUNCTION_ADD, .lod_from = "X"},
     {"cumprod", import_scan, FUNCTION_MULTIPLY, .lod_from = "X"},
     {0},

@@ -79,7 +79,7 @@ static void import_grid_sampler(Import *import) {
     Index point = index_of(shape);
     Sampler sampler = {.x = to_channels_last(import, x),
                        .is_nearest = attribute_choice(import, "mode", modes) == NEAREST,
-                       .rounding = FUNCTION_ROUND};
+                       .rounding = saved_before(import, 3, 0) ? FUNCTION_ROUND : FUNCTION_RINT};
     for (int axis = 0; axis < rank; axis++) {
         Index entry = index_with(point, rank + 1, expr_integer(import->module, rank - 1 - axis));
         sampler.positions[axis] =

@@ -39,6 +39,10 @@ static void import_round(Import *import) {
     }
 }
 
+static void import_rint(Import *import) {
+    output(import, "out", ir_unary(FUNCTION_RINT, real_input(import, "x", 0)));
+}
+
 /* The variant is the base. Dividing in f64 keeps the logarithms of its powers whole. */
 static void import_logarithm(Import *import) {
     Value *x = operand_as_real(import);
@@ -101,6 +105,7 @@ IMPORTERS(unary) = {
     {"ceil", import_rounding, FUNCTION_CEIL, .lod_from = "X"},
     {"trunc", import_rounding, FUNCTION_TRUNC, .lod_from = "X"},
     {"round", import_round, .lod_from = "X"},
+    {"rint", import_rint, .lod_from = "x"},
     {"sqrt", import_real, FUNCTION_SQRT, .lod_from = "X"},
     {"exp", import_real, FUNCTION_EXP, .lod_from = "X"},
     {"expm1", import_real, FUNCTION_EXPM1, .lod_from = "X"},
