@@ -106,7 +106,11 @@ void dim_visit_symbols(const Dim *dim, SymbolVisitor *visit, void *state) {
     }
 }
 
-static const char *atom_string(Context *context, const Atom *atom) {
+static const char *atom_string(Context *context, const Atom *atom, const Map *names) {
+    const char *name = names ? map_get_pointer(names, atom) : NULL;
+    if (name) {
+        return name;
+    }
     switch (atom->kind) {
     case ATOM_SYMBOL:
         return atom->name;
@@ -117,8 +121,8 @@ static const char *atom_string(Context *context, const Atom *atom) {
     default:
         break;
     }
-    const char *left = dim_string(atom->left);
-    const char *right = dim_string(atom->right);
+    const char *left = dim_string_named(atom->left, names);
+    const char *right = dim_string_named(atom->right, names);
     if (atom->kind == ATOM_FLOOR_DIVIDE) {
         return string_printf(context, "floor(%s, %s)", left, right);
     }
@@ -144,10 +148,10 @@ static int compare_printed(const void *left, const void *right) {
     return signs != 0 ? signs : strcmp(first->factors, second->factors);
 }
 
-static PrintedTerm print_term(Context *context, const Term *term) {
+static PrintedTerm print_term(Context *context, const Term *term, const Map *names) {
     const char **factors = NEW_ARRAY(context, const char *, term->count);
     EACH(k, *term) {
-        factors[k] = atom_string(context, term->factors[k]);
+        factors[k] = atom_string(context, term->factors[k], names);
     }
     qsort((void *)factors, (size_t)term->count, sizeof *factors, compare_strings);
     Text text = {.context = context};
@@ -158,14 +162,14 @@ static PrintedTerm print_term(Context *context, const Term *term) {
 }
 
 /* The text is sorted, so that it does not depend on the order in which atoms were made. */
-const char *dim_string(const Dim *dim) {
+const char *dim_string_named(const Dim *dim, const Map *names) {
     Context *context = dim->module->context;
     if (dim_is_constant(dim)) {
         return string_printf(context, "%" PRId64, dim->constant);
     }
     PrintedTerm *terms = NEW_ARRAY(context, PrintedTerm, dim->count);
     EACH(t, *dim) {
-        terms[t] = print_term(context, &dim->terms[t]);
+        terms[t] = print_term(context, &dim->terms[t], names);
     }
     qsort(terms, (size_t)dim->count, sizeof *terms, compare_printed);
     Text text = {.context = context};
@@ -181,4 +185,8 @@ const char *dim_string(const Dim *dim) {
         text_printf(&text, " %c %jd", dim->constant < 0 ? '-' : '+', imaxabs(dim->constant));
     }
     return text_string(&text);
+}
+
+const char *dim_string(const Dim *dim) {
+    return dim_string_named(dim, NULL);
 }

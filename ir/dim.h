@@ -6,6 +6,7 @@
 #ifndef IR_DIM_H
 #define IR_DIM_H
 
+#include "support/map.h"
 #include "support/vector.h"
 
 enum { MAX_RANK = 10 };
@@ -108,6 +109,8 @@ void dim_visit_symbols(const Dim *dim, SymbolVisitor *visit, void *state);
 /* Such as "2*n*floor(h + 1, 2) - min(w, 3) + 1". Axis k is "i<k>", and a counter "k<id>"; no
  * symbol has such a name. */
 const char *dim_string(const Dim *dim);
+/* The same, with the strings that `names` has for the addresses of some atoms. */
+const char *dim_string_named(const Dim *dim, const Map *names);
 
 typedef struct Shape {
     int rank;

@@ -30,7 +30,10 @@ static const Expr *parse_typed(Parser *parser, Element element, const char *what
 
 const Dim *parse_dim(Parser *parser) {
     const Token *first = parser->token;
-    const Dim *dim = expr_as_dim(parse_typed(parser, ELEMENT_I64, "a dimension"));
+    const Expr *expr = parse_typed(parser, ELEMENT_I64, "a dimension");
+    const bool is_integer = expr->kind == EXPR_CONSTANT && expr->constant.integer != INT64_MIN;
+    const Dim *dim =
+        is_integer ? dim_constant(parser->module, expr->constant.integer) : expr_as_dim(expr);
     if (!dim || dim->indices != 0) {
         parser_fail(parser, first, "a dimension is made of integers and symbols only");
     }
@@ -103,12 +106,7 @@ static const Expr *parse_self(Parser *parser) {
 
 static const Expr *apply(Parser *parser, const Token *token, Function function,
                          const Expr *const *operands) {
-    Element elements[3] = {0};
-    for (int i = 0; i < function_table[function].arity; i++) {
-        elements[i] = operands[i]->element;
-    }
     parser_point_at(parser, token);
-    function_result(parser->context, function, elements);
     return expr_apply(function, operands);
 }
 
@@ -125,18 +123,20 @@ static const Expr *parse_reduce(Parser *parser, Function function) {
     if (!counter) {
         parser_fail(parser, name, "%s is not a counter", name->text);
     }
-    const Atom *atom = dim_as_atom(expr_as_dim(counter));
-    const Expr *bounds[2] = {0};
-    for (int i = 0; i < 2 && atom && !atom->extent; i++) {
-        parser_expect(parser, ",");
-        bounds[i] = parse_typed(parser, ELEMENT_I64, "a bound");
+    const Expr *operands[3] = {0};
+    int count = 0;
+    while (count < 3 && parser_accept(parser, ",")) {
+        operands[count++] = parse_expr(parser, PRECEDENCE_ANY);
     }
-    parser_expect(parser, ",");
-    const Expr *body = parse_expr(parser, PRECEDENCE_ANY);
     parser_point_at(parser, name);
-    function_result(parser->context, function, (const Element[]){body->element, body->element});
-    return bounds[0] ? expr_reduce_between(function, counter, bounds[0], bounds[1], body)
-                     : expr_reduce(function, counter, body);
+    if (count == 3) {
+        return expr_reduce_between(function, counter, operands[0], operands[1], operands[2]);
+    }
+    if (count != 1 || (counter->dim && !dim_as_atom(counter->dim)->extent)) {
+        parser_fail(parser, name,
+                    "expected two bounds and a body, or a body alone if the counter has an extent");
+    }
+    return expr_reduce(function, counter, operands[0]);
 }
 
 /* A type's name applied to a number is a constant, and to anything else a cast. */
@@ -187,8 +187,7 @@ static const Expr *parse_primary(Parser *parser) {
     }
     if (parser_accept(parser, "-")) {
         const Expr *operand = parse_expr(parser, PRECEDENCE_PRIMARY);
-        const Dim *dim = expr_as_dim(operand);
-        return dim ? expr_dim(dim_times(dim, -1)) : apply(parser, token, FUNCTION_NEGATE, &operand);
+        return apply(parser, token, FUNCTION_NEGATE, &operand);
     }
     if (parser_accept(parser, "(")) {
         const Expr *inner = parse_expr(parser, PRECEDENCE_ANY);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "ir/ops.h"
 #include "ir/syntax.h"
@@ -35,6 +34,7 @@ typedef struct Printer {
     Map seen_symbols;
     Atoms symbols;
     Map nodes;
+    Map counter_names;
     Atoms counters; /* of the nest being printed, by id */
 } Printer;
 
@@ -64,31 +64,9 @@ static void note_symbol(const Atom *symbol, void *state) {
     }
 }
 
-/* Counters are numbered within their nest, so that the text does not depend on their ids. */
 static void print_dim(Printer *printer, const Dim *dim) {
     dim_visit_symbols(dim, note_symbol, printer);
-    const char *string = dim_string(dim);
-    if (!(dim->indices & USES_COUNTER)) {
-        put(printer, string);
-        return;
-    }
-    for (const char *at = string; *at;) {
-        size_t length = 1;
-        while (is_word_character(at[0]) && is_word_character(at[length])) {
-            length++;
-        }
-        const char *word = string_copy(printer->context, at, length);
-        at += length;
-        const bool is_counter =
-            word[0] == 'k' && length > 1 && strspn(word + 1, "0123456789") == length - 1;
-        for (int i = 0; is_counter && i < printer->counters.count; i++) {
-            if (printer->counters.items[i]->id == strtol(word + 1, NULL, 10)) {
-                word = string_printf(printer->context, "k%d", i);
-                break;
-            }
-        }
-        put(printer, word);
-    }
+    put(printer, dim_string_named(dim, &printer->counter_names));
 }
 
 static void print_dims(Printer *printer, int count, const Dim *const *dims) {
@@ -234,7 +212,10 @@ static void print_reduce(Printer *printer, const Expr *expr) {
     text_printf(&printer->text, "reduce_%s(", function_table[expr->function].name);
     print_dim(printer, expr->dim);
     put(printer, ", ");
-    const int first = dim_as_atom(expr->dim)->extent ? 2 : 0; /* an extent implies the bounds */
+    const Dim *extent = dim_as_atom(expr->dim)->extent;
+    const bool spans_extent = extent && expr->operands[0] == expr_integer(expr->module, 0) &&
+                              expr->operands[1] == expr_dim(extent);
+    const int first = spans_extent ? 2 : 0;
     print_exprs(printer, expr->count - first, expr->operands + first);
     put(printer, ")");
 }
@@ -296,7 +277,12 @@ static Exprs survey_nest(Printer *printer, const Nest *nest) {
             note_counter(printer, dim_as_atom(expr->dim));
         }
     }
+    /* Numbered within their nest, so that the text does not depend on their ids. */
     sort_atoms(printer->counters);
+    EACH(i, printer->counters) {
+        map_put_pointer(&printer->counter_names, printer->counters.items[i],
+                        string_printf(printer->context, "k%d", i));
+    }
     node_of(printer, nest->value)->uses++;
     if (nest->guard) {
         node_of(printer, nest->guard)->uses++;
@@ -500,6 +486,7 @@ const char *module_print(const Module *module) {
                        .text = {.context = context},
                        .names = {.context = context},
                        .name_counts = {.context = context},
+                       .counter_names = {.context = context},
                        .seen_symbols = {.context = context}};
     print_ports(&printer, module->inputs, true);
     EACH(i, module->body->ops) {

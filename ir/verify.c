@@ -123,24 +123,59 @@ static bool has_operand(const Op *op, const Value *value) {
     return false;
 }
 
-static void verify_nest(const Verifier *verifier, const Op *op, const Nest *nest) {
-    if (nest->guard && nest->guard->element != ELEMENT_BOOL) {
-        reject(verifier, "has a guard that is not a bool");
+typedef VECTOR(const Atom *) Counters;
+
+typedef struct CounterSearch {
+    Context *context;
+    Counters *found;
+    const Atom *bound; /* is left out */
+} CounterSearch;
+
+static const Dim *note_counter(const Atom *atom, void *state) {
+    const CounterSearch *search = state;
+    bool is_new = atom->kind == ATOM_COUNTER && atom != search->bound;
+    EACH(i, *search->found) {
+        is_new = is_new && search->found->items[i] != atom;
     }
-    for (int axis = 0; axis < nest->rank; axis++) {
-        if (nest->index.at[axis]->element != ELEMENT_I64) {
-            reject(verifier, "has an index that is not an i64");
+    if (is_new) {
+        PUSH(search->context, search->found, atom);
+    }
+    return NULL;
+}
+
+/* The counters in `node` that no reduction in it runs over. `known` has those of its operands. */
+static Counters *free_counters(const Expr *node, const Map *known) {
+    CounterSearch search = {known->context, NEW(known->context, Counters), NULL};
+    if (node->kind == EXPR_DIM) {
+        dim_substitute(node->dim, note_counter, &search);
+    }
+    EACH(i, *node) {
+        const Counters *inner = map_get_pointer(known, node->operands[i]);
+        search.bound = node->kind == EXPR_REDUCE && i == 2 ? dim_as_atom(node->dim) : NULL;
+        for (int j = 0; inner && j < inner->count; j++) {
+            note_counter(inner->items[j], &search);
         }
     }
-    const unsigned allowed = ((1U << nest->extents.rank) - 1) | USES_COUNTER;
+    return search.found;
+}
+
+static void verify_nest(const Verifier *verifier, const Op *op, const Nest *nest) {
+    Map known = {.context = op->module->context};
     const Exprs nodes = nest_nodes(nest);
     EACH(i, nodes) {
         const Expr *node = nodes.items[i];
-        if (node->indices & ~allowed) {
-            reject(verifier, "uses an axis that its nest of rank %d lacks", nest->extents.rank);
-        }
         if (node->kind == EXPR_LOAD && !has_operand(op, node->value)) {
             reject(verifier, "loads %s, which is not among its operands", describe(node->value));
+        }
+        if (node->indices & USES_COUNTER) {
+            map_put_pointer(&known, node, free_counters(node, &known));
+        }
+    }
+    for (int i = -2; i < nest->rank; i++) {
+        const Expr *root = i == -2 ? nest->value : i == -1 ? nest->guard : nest->index.at[i];
+        const Counters *counters = map_get_pointer(&known, root);
+        if (counters && counters->count > 0) {
+            reject(verifier, "uses a counter outside its reduction");
         }
     }
 }
