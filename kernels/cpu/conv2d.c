@@ -31,7 +31,8 @@ typedef struct conv2d_job {
     int64_t source[2];
     int64_t channel_stride;
     const int64_t *pixel_offsets;
-    const int64_t *tap_offsets;
+    const int64_t *depth_steps;
+    bool in_runs;
     float *frames;
     int64_t frame_floats;
 } conv2d_job;
@@ -115,7 +116,8 @@ static void convolve_parts(const void *arguments, int64_t begin, int64_t end, in
                                        .depth = job->depth,
                                        .left = source,
                                        .row_offsets = job->pixel_offsets + (first - row * width),
-                                       .depth_offsets = job->tap_offsets,
+                                       .depth_stride = job->in_runs,
+                                       .depth_steps = job->depth_steps,
                                        .output_stride = shape->filters,
                                        .epilogue = job->epilogue,
                                        .first_row = pixel},
@@ -155,15 +157,23 @@ static void fill_tables(conv2d_job *job, int64_t *offsets) {
     const int64_t channel_stride = shape->planar ? pdrt_area(job->source) : 1;
     const int64_t channels = shape->channels / shape->groups;
     job->channel_stride = channel_stride;
-    job->tap_offsets = offsets;
+    job->in_runs = channel_stride == 1 && channels % PDRT_RUN == 0;
+    job->depth_steps = offsets;
+    const int64_t run = job->in_runs ? PDRT_RUN : 1;
+    int64_t position = 0;
     for (int64_t y = 0; y < window->kernel[0]; y++) {
         for (int64_t x = 0; x < window->kernel[1]; x++) {
             const int64_t tap = y * window->dilation[0] * line + x * window->dilation[1] * pixel;
-            for (int64_t channel = 0; channel < channels; channel++) {
-                *offsets++ = tap + channel * channel_stride;
+            if (x + y > 0) {
+                offsets[-1] += tap - position;
             }
+            for (int64_t channel = 0; channel < channels; channel += run) {
+                *offsets++ = run * channel_stride;
+            }
+            position = tap + channels * channel_stride;
         }
     }
+    offsets[-1] = 0;
     job->pixel_offsets = offsets;
     const int64_t width = window->output[1];
     const int64_t step = window->stride[1] * pixel;

@@ -17,20 +17,31 @@ enum {
     MAX_WIDTH = 8,                 /* in vectors, like all widths here */
     SUMS = PDRT_REGISTERS * 3 / 4, /* the registers that a tile's sums may take */
     PANEL_WIDTH = PDRT_PANEL / PDRT_LANES,
+    MAX_AHEAD_LINES = 4,
     ROW_UNIT = 24 /* a multiple of the full height at every width */
 };
 
-/* The columns that a run of tiles works on. */
+/* A way along the depth, in moves by `*steps`. */
+typedef struct walk {
+    const float *end; /* in the strip's first panel */
+    const int64_t *steps;
+    int64_t advance; /* bytes from one step to the next: 0 repeats the same one */
+} walk;
+
+/* The columns that some tiles work on. */
 typedef struct strip {
     pdrt_target target; /* of the whole product */
     const float *panels;
+    int64_t panel_stride;
     int64_t column;
     int64_t last_lanes; /* of the last vector */
+    walk runs;
+    walk singles; /* what the runs leave */
     bool prefetch_output;
-    /* Each step along the depth prefetches this and moves it on, so that the weights of the next
-     * strip arrive from memory at an even pace while this one computes. */
-    const char *ahead;
-    int64_t ahead_step;
+    /* Each run prefetches this many lines from `ahead` on, so that the weights of the next strip
+     * arrive from memory at an even pace while this one computes. */
+    int64_t ahead_lines;
+    const float *ahead;
 } strip;
 
 PDRT_INLINE void start_tile(pdrt_vector *sums, const strip *columns, int height, int width) {
@@ -75,6 +86,77 @@ PDRT_INLINE void accumulate(pdrt_vector *sums, const float *const *rows, int64_t
         for (int v = 0; v < width; v++) {
             sums[r * width + v] = pdrt_vector_fma(left, right[v], sums[r * width + v]);
         }
+        PDRT_KEEP_ORDER();
+    }
+}
+
+PDRT_INLINE void find_rows(const pdrt_product *product, int64_t row, const float **rows,
+                           int height) {
+    if (product->row_offsets) {
+        PDRT_UNROLL
+        for (int r = 0; r < height; r++) {
+            rows[r] = pdrt_pointer_hold(product->left + product->row_offsets[row + r]);
+        }
+        return;
+    }
+    rows[0] = product->left + row * product->row_stride;
+    PDRT_UNROLL
+    for (int r = 1; r < height; r++) {
+        rows[r] = pdrt_pointer_hold(rows[r - 1] + product->row_stride);
+    }
+}
+
+PDRT_INLINE void prefetch_weights(volatile strip *columns) {
+    if (columns->ahead_lines == 0) {
+        return;
+    }
+    const int64_t lines = columns->ahead_lines;
+    const float *ahead = columns->ahead;
+    columns->ahead = ahead + lines * PDRT_LINE_FLOATS;
+    PDRT_UNROLL
+    for (int64_t line = 0; line < MAX_AHEAD_LINES; line++) {
+        if (line == 0 || line < lines) {
+            PDRT_PREFETCH_FAR(ahead + line * PDRT_LINE_FLOATS);
+        }
+    }
+}
+
+/* A core that shares its front end with another thread is bound by the count of instructions here.
+ * The strip is volatile so that its fields stay in memory, and the pointers in registers. */
+PDRT_INLINE void walk_depth(pdrt_vector *sums, const float **rows, volatile strip *columns,
+                            int height, int width) {
+    /* A multiply-add can broadcast its own operand, but at no cost only without an index. */
+    const bool moves_rows = PDRT_LANES == 16 && width == 1;
+    const int64_t panel_stride = columns->panel_stride;
+    const float *weights = columns->panels;
+    const int64_t *steps = columns->runs.steps;
+    int64_t offset = 0;
+    PDRT_NO_UNROLL
+    while (weights != columns->runs.end) {
+        prefetch_weights(columns);
+        PDRT_UNROLL
+        for (int64_t k = 0; k < PDRT_RUN; k++) {
+            accumulate(sums, rows, offset + k, weights + k * PDRT_PANEL, panel_stride, height,
+                       width);
+        }
+        weights = pdrt_pointer_hold(weights + (int64_t)PDRT_RUN * PDRT_PANEL);
+        if (moves_rows) {
+            PDRT_UNROLL
+            for (int r = 0; r < height; r++) {
+                rows[r] = pdrt_pointer_hold(rows[r] + *steps);
+            }
+        } else {
+            offset += *steps;
+        }
+        steps = (const int64_t *)(const void *)((const char *)steps + columns->runs.advance);
+    }
+    steps = columns->singles.steps;
+    PDRT_NO_UNROLL
+    while (weights != columns->singles.end) {
+        accumulate(sums, rows, offset, weights, panel_stride, height, width);
+        weights = pdrt_pointer_hold(weights + PDRT_PANEL);
+        offset += *steps;
+        steps = (const int64_t *)(const void *)((const char *)steps + columns->singles.advance);
     }
 }
 
@@ -89,46 +171,10 @@ PDRT_INLINE void multiply_tile(const pdrt_product *product, strip *columns, int6
         }
     }
     const float *rows[MAX_HEIGHT];
-    if (product->row_offsets) {
-        PDRT_UNROLL
-        for (int r = 0; r < height; r++) {
-            rows[r] = product->left + product->row_offsets[row + r];
-        }
-    } else {
-        PDRT_UNROLL
-        for (int r = 0; r < height; r++) {
-            rows[r] = product->left + (row + r) * product->row_stride;
-        }
-    }
-    PDRT_UNROLL
-    for (int r = 0; r < height; r++) {
-        rows[r] = pdrt_pointer_hold(rows[r]);
-    }
+    find_rows(product, row, rows, height);
     pdrt_vector sums[SUMS];
     start_tile(sums, columns, height, width);
-
-    const int64_t panel_stride = product->depth * PDRT_PANEL;
-    const float *weights = columns->panels;
-    const float *const end = weights + panel_stride;
-    const char *ahead = columns->ahead;
-    const int64_t ahead_step = columns->ahead_step;
-    if (product->depth_offsets) {
-        PDRT_NO_UNROLL
-        for (const int64_t *offset = product->depth_offsets; weights != end;
-             weights += PDRT_PANEL, offset++, ahead += ahead_step) {
-            PDRT_PREFETCH_FAR(ahead);
-            accumulate(sums, rows, *offset, weights, panel_stride, height, width);
-        }
-    } else {
-        const int64_t step = product->depth_stride;
-        PDRT_NO_UNROLL
-        for (int64_t offset = 0; weights != end;
-             weights += PDRT_PANEL, offset += step, ahead += ahead_step) {
-            PDRT_PREFETCH_FAR(ahead);
-            accumulate(sums, rows, offset, weights, panel_stride, height, width);
-        }
-    }
-    columns->ahead = ahead;
+    walk_depth(sums, rows, columns, height, width);
     pdrt_target_store(&columns->target, corner, sums, height, width, columns->last_lanes);
 }
 
@@ -189,11 +235,14 @@ static void multiply_strip(const pdrt_product *product, strip *columns, int64_t 
     const uint32_t tiles = (count + full_heights[width] - 1) / full_heights[width];
     const uint32_t height = count / tiles;
     const uint32_t higher = count % tiles;
-    const uint32_t ahead_bytes = (uint32_t)(ahead_width * PDRT_LANES * sizeof(float));
-    columns->ahead_step = pdrt_least(ahead_bytes / tiles, PDRT_LINE_FLOATS * sizeof(float));
+    /* The lines of the next strip that belong to one run, shared among the tiles. */
+    const uint32_t lines = (uint32_t)pdrt_blocks(ahead_width, PANEL_WIDTH) * PDRT_RUN;
+    const uint32_t fewer_lines = lines / tiles;
+    const uint32_t with_more = lines % tiles;
     int64_t row = rows.begin;
     for (uint32_t i = 0; i < tiles; i++) {
         const uint32_t tile_height = height + (i < higher);
+        columns->ahead_lines = pdrt_least(fewer_lines + (i < with_more), MAX_AHEAD_LINES);
         tile_functions[width][tile_height](product, columns, row);
         row += tile_height;
     }
@@ -207,6 +256,13 @@ static void multiply_block(const pdrt_product *product, pdrt_span rows, bool col
     columns.target = pdrt_target_at(product->output, product->output_stride, product->epilogue,
                                     product->first_row, product->first_column);
     columns.prefetch_output = product->rows * product->output_stride > PDRT_L2_FLOATS / 4;
+    static const int64_t next_run = PDRT_RUN;
+    const int64_t runs = product->depth_stride == 1 ? product->depth / PDRT_RUN : 0;
+    const int64_t *table = product->depth_steps;
+    const int64_t advance = table ? sizeof *table : 0;
+    columns.panel_stride = product->depth * PDRT_PANEL;
+    columns.runs = (walk){NULL, table ? table : &next_run, advance};
+    columns.singles = (walk){NULL, table ? table : &product->depth_stride, advance};
     int64_t unfinished = 0;
     int64_t width = strip_width(height, product->depth, vectors);
     for (int64_t vector = 0; vector < vectors;) {
@@ -214,16 +270,17 @@ static void multiply_block(const pdrt_product *product, pdrt_span rows, bool col
         const int64_t end = pdrt_least(column + width * PDRT_LANES, product->columns);
         columns.panels = product->panels + column * product->depth;
         columns.column = column;
+        columns.runs.end = columns.panels + runs * PDRT_RUN * PDRT_PANEL;
+        columns.singles.end = columns.panels + product->depth * PDRT_PANEL;
         columns.last_lanes = end - column - (width - 1) * PDRT_LANES;
 
         vector += width;
         const bool last = vector == vectors;
         const int64_t next_width =
             strip_width(height, product->depth, last ? vectors : vectors - vector);
-        const float *next = last ? product->upcoming : product->panels + end * product->depth;
-        const bool prefetch = cold && next;
-        columns.ahead = (const char *)(prefetch ? next : columns.panels);
-        multiply_strip(product, &columns, width, rows, prefetch ? next_width : 0);
+        columns.ahead = last ? product->upcoming : product->panels + end * product->depth;
+        multiply_strip(product, &columns, width, rows,
+                       cold && columns.ahead && height > 1 ? next_width : 0);
         width = next_width;
 
         if (last || height * (end - unfinished) >= PDRT_L1_FLOATS / 2) {

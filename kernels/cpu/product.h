@@ -6,10 +6,12 @@
 
 #include "kernels/cpu/gemm.h"
 
+/* The product is fastest where the left matrix has runs of this many adjacent elements. */
+#define PDRT_RUN 4
+
 /* output[rows, columns] = left[rows, depth] x panels, through an epilogue.
  *
- * Element (r, k) of the left matrix lies at the sum of an offset for its row and one for its
- * depth. Each comes from a table if there is one, and otherwise from a stride. Tables make a
+ * The left matrix is read through strides, or through tables where there are some. Tables make a
  * convolution a product without copying its windows. */
 typedef struct pdrt_product {
     int64_t rows;
@@ -18,8 +20,10 @@ typedef struct pdrt_product {
     const float *left;
     int64_t row_stride;
     int64_t depth_stride;
-    const int64_t *row_offsets;
-    const int64_t *depth_offsets;
+    const int64_t *row_offsets; /* from `left` to each row's first element */
+    /* From each element of a row to the next. If `depth_stride` is 1, they go from each run to the
+     * next instead, and the depth is whole runs. The last step is 0. */
+    const int64_t *depth_steps;
     const float *panels; /* [ceil(columns / 16), depth, 16] */
     /* Panels of the same shape that the next product will read, to prefetch; or NULL. */
     const float *upcoming;

@@ -161,7 +161,7 @@ PDRT_INLINE void transform_output(const winograd_job *job, square place, pdrt_sp
     const pdrt_window *window = &job->shape->window;
     const pdrt_target *target = &job->target;
     const int side = tile + 2;
-    const int64_t height = window->output[0] - place.y;
+    const int64_t height = pdrt_least(window->output[0] - place.y, tile);
     const int64_t width = window->output[1] - place.x;
     const int64_t plane = job->product_plane;
     for (int64_t filter = filters.begin; filter < filters.end; filter += PDRT_LANES) {
@@ -195,7 +195,7 @@ PDRT_INLINE void transform_output(const winograd_job *job, square place, pdrt_sp
         }
         int64_t corner = first_pixel(window, place) * target->stride + filter;
         PDRT_NO_UNROLL
-        for (int y = 0; y < tile && y < height; y++, corner += window->output[1] * target->stride) {
+        for (int y = 0; y < height; y++, corner += window->output[1] * target->stride) {
             pdrt_vector row[MAX_TILE];
             if (width >= tile) {
                 PDRT_UNROLL

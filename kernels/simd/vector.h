@@ -41,6 +41,13 @@
 #define PDRT_PREFETCH_FAR(address) ((void)(address))
 #endif
 
+/* Stops the compiler from loading early, which costs registers and gains nothing on x86. */
+#if defined(__GNUC__) && defined(__x86_64__)
+#define PDRT_KEEP_ORDER() __asm__ volatile("" ::: "memory")
+#else
+#define PDRT_KEEP_ORDER() ((void)0)
+#endif
+
 PDRT_ISA_BEGIN
 
 #if defined(PDRT_ISA_AVX512)
