@@ -107,6 +107,9 @@ static FlowOp resolve_op(Flow *flow, const FlowBlock *block, const SourceOp *sou
             PUSH(flow->context, &op.blocks, inner);
         }
     }
+    if (op.blocks.count > 0 || is_type(source, "select_input")) {
+        op.live_after = NEW_ARRAY(flow->context, uint64_t, flow->words);
+    }
     return op;
 }
 
@@ -239,6 +242,9 @@ static void mark_op(Flow *flow, const FlowBlock *block, FlowOp *op) {
     }
     if (!op->is_needed) {
         return;
+    }
+    if (op->live_after) {
+        unite(flow, op->live_after, block->live);
     }
     EACH(i, op->outputs) {
         if (!is_array(op->outputs.items[i]) && !op->outputs.items[i]->is_cut) {

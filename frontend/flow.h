@@ -27,6 +27,7 @@ typedef struct FlowOp {
     VECTOR(FlowBlock *) blocks;
     bool is_needed;
     bool *is_output_live;
+    uint64_t *live_after; /* only for ops that have blocks, and select_input */
 } FlowOp;
 
 struct FlowBlock {

@@ -6,6 +6,8 @@
 #include "frontend/state.h"
 #include "frontend/survey.h"
 
+enum { IMPORTS_PER_OP = 64, SPARE_OPS = 50000 };
+
 typedef struct Translation {
     Flow *flow;
     FrontendSurvey survey;
@@ -133,11 +135,12 @@ static void build_module(void *argument) {
     import->state->importers = translation->importers;
     import->state->contents = NEW_ARRAY(context, Content, flow->variables.count);
     import->state->initial = NEW_ARRAY(context, Content, flow->variables.count);
-    import->state->frames[0] = (Frame){.block = flow->main, .target = import->module->body};
+    import->state->frames[0].target = import->module->body;
+    import->state->ops_left = SPARE_OPS + IMPORTS_PER_OP * (int64_t)translation->survey.ops.count;
     EACH(i, translation->survey.feeds) {
         add_input(translation, translation->survey.feeds.items[i]);
     }
-    import_ops(import);
+    import_ops(import, flow->main, 0, flow->main->ops.count);
     EACH(i, translation->survey.fetches) {
         add_output(import, translation->survey.fetches.items[i]);
     }

@@ -1,12 +1,16 @@
 /* The inputs and outputs of the op being imported. */
 #include "frontend/state.h"
 
-static Content input_content(const Import *import, const char *slot, int index) {
+const FlowVariable *input_variable(const Import *import, const char *slot, int index) {
     const Strings names = source_slot(&import->op->inputs, slot);
     if (index >= names.count) {
         import_fail(import, "the input %s is missing", slot);
     }
-    return variable_tensor(import, import_variable(import, names.items[index]));
+    return import_variable(import, names.items[index]);
+}
+
+Content input_content(const Import *import, const char *slot, int index) {
+    return variable_tensor(import, input_variable(import, slot, index));
 }
 
 bool has_input(const Import *import, const char *slot) {
@@ -65,8 +69,7 @@ Lod input_sequences(Import *import, const char *slot, int index) {
     return content.lod;
 }
 
-/* NULL if the op lacks it. */
-static const FlowVariable *output_variable(const Import *import, const char *slot, int index) {
+const FlowVariable *output_variable(const Import *import, const char *slot, int index) {
     const Strings names = source_slot(&import->op->outputs, slot);
     return index < names.count ? flow_find(import->state->flow, import->block, names.items[index])
                                : NULL;
@@ -77,9 +80,8 @@ int output_count(const Import *import, const char *slot) {
 }
 
 bool needs_output(const Import *import, const char *slot) {
-    const Frame *frame = import_frame(import);
     for (int i = 0; i < output_count(import, slot); i++) {
-        if (flow_needs_output(&frame->block->ops.items[frame->position],
+        if (flow_needs_output(import_flow_op(import),
                               output_variable(import, slot, i))) {
             return true;
         }
@@ -113,8 +115,7 @@ static Lod inherited_lod(const Import *import, const Value *value) {
     if (!slot || !has_input(import, slot) || value->shape.rank == 0) {
         return (Lod){0};
     }
-    const Content from = variable_content(
-        import, import_variable(import, source_slot(&import->op->inputs, slot).items[0]));
+    const Content from = variable_content(import, input_variable(import, slot, 0));
     if (from.lod.levels == 0 || from.value->shape.rank == 0) {
         return (Lod){0};
     }

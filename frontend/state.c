@@ -110,7 +110,7 @@ static bool reads(const FlowOp *op, const FlowVariable *variable) {
 
 /* An output that the importer left unset keeps its value only if the op updates it in place. */
 static void commit_outputs(const Import *import, const FlowOp *op, const Frame *frame) {
-    const bool is_main = import->state->depth == 0;
+    const bool is_main = frame->block == import->state->flow->main;
     EACH(i, op->outputs) {
         const FlowVariable *variable = op->outputs.items[i];
         if (!(variable->is_cut && is_main) && !reads(op, variable) &&
@@ -126,19 +126,38 @@ static void commit_outputs(const Import *import, const FlowOp *op, const Frame *
     }
 }
 
-void import_ops(const Import *outer) {
+/* An op that takes either a tensor or an array has a second importer, named "TYPE[array]". */
+static const Importer *find_importer(const Import *import, const FlowOp *op) {
+    const Map *importers = &import->state->importers;
+    EACH(i, op->reads) {
+        if (op->reads.items[i]->declaration->kind == SOURCE_TENSOR_ARRAY) {
+            const Importer *importer =
+                map_get(importers, string_printf(import->context, "%s[array]", op->source->type));
+            if (importer) {
+                return importer;
+            }
+        }
+    }
+    return map_get(importers, op->source->type);
+}
+
+void import_ops(const Import *outer, FlowBlock *block, int begin, int end) {
     Frame *frame = import_frame(outer);
     const char *origin = outer->module->origin;
+    frame->block = block;
     /* An importer that handles the next ops too advances the position. */
-    for (frame->position = 0; frame->position < frame->block->ops.count; frame->position++) {
-        const FlowOp *op = &frame->block->ops.items[frame->position];
+    for (frame->position = begin; frame->position < end; frame->position++) {
+        const FlowOp *op = import_flow_op(outer);
         if (!op->is_needed) {
             continue;
         }
-        frame->importer = map_get(&outer->state->importers, op->source->type);
+        if (--outer->state->ops_left < 0) {
+            import_fail(outer, "the loops are nested too deeply to infer their shapes");
+        }
+        frame->importer = find_importer(outer, op);
         frame->outputs.count = 0;
         Import import = *outer;
-        import.block = frame->block->source;
+        import.block = block->source;
         import.op = op->source;
         import.variant = frame->importer->variant;
         import.module->origin = op->source->saved_type;
@@ -150,18 +169,31 @@ void import_ops(const Import *outer) {
     outer->module->origin = origin;
 }
 
-void import_enter(const Import *import, FlowBlock *block, Block *target) {
+Frame *import_enter(const Import *import, Block *target) {
     ImportState *state = import->state;
-    state->frames[++state->depth] =
-        (Frame){.block = block, .target = target, .first_atom = import->module->atom_count};
-    module_enter(import->module, target);
-    EACH(i, block->variables) {
-        const int number = block->variables.items[i]->number;
-        state->contents[number] = state->initial[number] = (Content){0};
+    if (state->depth + 1 == MAX_FRAMES) {
+        import_fail(import, "control flow is nested too deeply");
     }
+    Frame *frame = &state->frames[++state->depth];
+    *frame = (Frame){.target = target, .first_atom = import->module->atom_count};
+    module_enter(import->module, target);
+    return frame;
 }
 
 void import_leave(const Import *import) {
     import->state->depth--;
     module_enter(import->module, import_frame(import)->target);
+}
+
+void import_reset_block(const Import *import, const FlowBlock *block) {
+    EACH(i, block->variables) {
+        const int number = block->variables.items[i]->number;
+        import->state->contents[number] = import->state->initial[number] = (Content){0};
+    }
+}
+
+void import_block(const Import *import, FlowBlock *block) {
+    import_enter(import, import->module->block);
+    import_ops(import, block, 0, block->ops.count);
+    import_leave(import);
 }

@@ -16,34 +16,47 @@ typedef struct Content {
     const SourceOp *skipped_by; /* if it holds nothing, the op that left this output unset */
 } Content;
 
+typedef VECTOR(Content) Contents;
+
 typedef struct Assignment {
     const FlowVariable *variable;
     Content content;
 } Assignment;
 
-/* An op that is being imported. Its outputs take effect when its importer returns. */
+/* A level of nesting: a run of saved ops, or a region of the IR that has none of its own. The
+ * outputs of the op at `position` take effect when its importer returns. */
 typedef struct Frame {
     FlowBlock *block;
     int position;
     const Importer *importer;
     VECTOR(Assignment) outputs;
-    Block *target;  /* where the ops of `block` go */
-    int first_atom; /* symbols from this id on are defined inside `block` */
+    Block *target;  /* where new ops go */
+    int first_atom; /* symbols from this id on are defined inside the frame */
+    bool is_stale;  /* the type of an outer array has changed, so its reads here may be wrong */
 } Frame;
+
+enum { MAX_FRAMES = 4 * MAX_BLOCK_DEPTH };
 
 typedef struct ImportState {
     Flow *flow;
     Map importers;
     Content *contents; /* by variable number */
     Content *initial;  /* the same, for what is made on first use: weights and empty arrays */
-    Frame frames[MAX_BLOCK_DEPTH];
+    Frame frames[MAX_FRAMES];
     int depth;
+    int64_t ops_left; /* bounds the work that nested loops cause, being imported repeatedly */
     /* Set before failing: a feed that is declared without the LoD that an op turns out to need. */
     const char *feed_without_lod;
 } ImportState;
 
 static inline Frame *import_frame(const Import *import) {
     return &import->state->frames[import->state->depth];
+}
+
+/* The op being imported. */
+static inline const FlowOp *import_flow_op(const Import *import) {
+    const Frame *frame = import_frame(import);
+    return &frame->block->ops.items[frame->position];
 }
 
 /* The variable that a name means in the op's block. Fails if it is not declared. */
@@ -54,13 +67,23 @@ Content variable_content(const Import *import, const FlowVariable *variable);
 Content variable_tensor(const Import *import, const FlowVariable *variable);
 /* Takes effect at once. */
 void variable_assign(const Import *import, const FlowVariable *variable, Content content);
+/* Variable `index` of an input slot, which must have it. */
+const FlowVariable *input_variable(const Import *import, const char *slot, int index);
+/* The tensor that it holds, with its LoD. */
+Content input_content(const Import *import, const char *slot, int index);
+/* Variable `index` of an output slot, or NULL if the op lacks it. */
+const FlowVariable *output_variable(const Import *import, const char *slot, int index);
 /* Sets variable `index` of an output slot, if the op has it. */
 void output_content(Import *import, const char *slot, int index, Content content);
 
-/* Starts a run of `block`, whose ops go in `target` and whose variables hold nothing. */
-void import_enter(const Import *import, FlowBlock *block, Block *target);
-/* Imports the needed ops of the block that was entered. */
-void import_ops(const Import *import);
+/* Pushes a frame whose ops go in `target`. */
+Frame *import_enter(const Import *import, Block *target);
 void import_leave(const Import *import);
+/* Imports the needed ops of `block` from `begin` up to `end`, in the current frame. */
+void import_ops(const Import *import, FlowBlock *block, int begin, int end);
+/* Empties the variables of `block`, as a new run of it begins. */
+void import_reset_block(const Import *import, const FlowBlock *block);
+/* Imports all the needed ops of `block`, in a frame of their own. */
+void import_block(const Import *import, FlowBlock *block);
 
 #endif
