@@ -1,6 +1,8 @@
 /* Tensors of positions. */
 #include "frontend/indices.h"
 
+#include "kernels/cpu/ranking.h"
+
 #include <inttypes.h>
 
 Value *input_indices(Import *import, const char *slot) {
@@ -138,4 +140,28 @@ Value *nonzero_coordinates(Value *condition) {
 Value *overwrite(Value *value, Nest change) {
     Nest nests[] = {nest_map(value->shape, expr_load(value, index_of(value->shape))), change};
     return ir_loop(value->element, value->shape, nests, 2);
+}
+
+Op *call_on_keys(const char *kernel, Value *x) {
+    Op *call = ir_call(x->module, kernel);
+    op_add_argument(call, element_is_float(x->element) ? x : ir_cast(x, ELEMENT_I64));
+    op_set_integer(call, "key_type",
+                   x->element == ELEMENT_F32   ? PDRT_KEY_F32
+                   : x->element == ELEMENT_F64 ? PDRT_KEY_F64
+                                               : PDRT_KEY_I64);
+    return call;
+}
+
+Value *rank_along(Value *x, int axis, const Dim *kept, bool largest) {
+    Module *module = x->module;
+    int last = x->shape.rank - 1;
+    ir_require_at_most(kept, x->shape.dims[axis], "k is {}, but the axis has only {} elements");
+    Value *rows = ir_move_axis(x, axis, last);
+    Op *call = call_on_keys("top_k", rows);
+    op_add_result(call, ELEMENT_I64, shape_with(rows->shape, last, kept));
+    op_set_dim(call, "rows", shape_count(module, shape_part(rows->shape, 0, last)));
+    op_set_dim(call, "length", rows->shape.dims[last]);
+    op_set_dim(call, "kept", kept);
+    op_set_integer(call, "largest", largest);
+    return ir_move_axis(op_finish(call), last, axis);
 }

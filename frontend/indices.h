@@ -40,6 +40,12 @@ Value *positions_repeated(Value *counts);
 /* The coordinates of the elements that are not zero, as an i64 matrix with a row for each. */
 Value *nonzero_coordinates(Value *condition);
 
+/* Starts a call of a kernel that takes elements of any pdrt_key_type. */
+Op *call_on_keys(const char *kernel, Value *x);
+/* The positions along `axis` of the `kept` smallest or largest elements, in order. Of equal
+ * elements, the earlier comes first. */
+Value *rank_along(Value *x, int axis, const Dim *kept, bool largest);
+
 /* A copy of `value`, changed by a nest. */
 Value *overwrite(Value *value, Nest change);
 

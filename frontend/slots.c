@@ -81,8 +81,7 @@ int output_count(const Import *import, const char *slot) {
 
 bool needs_output(const Import *import, const char *slot) {
     for (int i = 0; i < output_count(import, slot); i++) {
-        if (flow_needs_output(import_flow_op(import),
-                              output_variable(import, slot, i))) {
+        if (flow_needs_output(import_flow_op(import), output_variable(import, slot, i))) {
             return true;
         }
     }

@@ -168,8 +168,8 @@ Content array_read(const Import *import, const TensorArray *array, Value *index)
     Content item = {.value = ir_array_read(array->handle, index, type.element, type.shape),
                     .lod.levels = type.lod_levels};
     for (int level = 0; level < type.lod_levels; level++) {
-        item.lod.offsets[type.lod_levels - 1 - level] =
-            offsets_from_lengths(ir_array_read(array->lengths[level], index, ELEMENT_I64, any_vector));
+        item.lod.offsets[type.lod_levels - 1 - level] = offsets_from_lengths(
+            ir_array_read(array->lengths[level], index, ELEMENT_I64, any_vector));
     }
     return item;
 }
@@ -188,8 +188,8 @@ Content array_join_sequences(const Import *import, const TensorArray *array) {
     const int levels = array->type.lod_levels;
     Content joined = {.value = array_join(import, array, 0, false), .lod.levels = levels};
     for (int level = 0; level < levels; level++) {
-        joined.lod.offsets[levels - 1 - level] =
-            offsets_from_lengths(ir_array_join(array->lengths[level], 0, false, ELEMENT_I64, any_vector));
+        joined.lod.offsets[levels - 1 - level] = offsets_from_lengths(
+            ir_array_join(array->lengths[level], 0, false, ELEMENT_I64, any_vector));
     }
     return joined;
 }

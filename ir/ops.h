@@ -11,11 +11,12 @@
 /* The op table. op_elementwise and op_reduce stand for one op per function. */
 #define CORE_OPS(OP)                                                                               \
     OP(constant)                                                                                   \
-    OP(extents) OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce) OP(reshape)        \
-        OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad) OP(gather) \
-            OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call)     \
-                OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)  \
-                    OP(array_join) OP(segment)
+    OP(extents)                                                                                    \
+    OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce) OP(reshape) OP(assume)         \
+        OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad) OP(gather) OP(pack)   \
+            OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call) OP(if)       \
+                OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)         \
+                    OP(array_join) OP(array_truncate) OP(segment)
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
 CORE_OPS(DECLARE_OP)
@@ -211,6 +212,8 @@ Op *ir_while(Value *condition, Values initial, Block *body);
 
 Value *ir_array_create(Module *module);
 void ir_array_write(Value *array, Value *index, Value *item);
+/* Drops the items from index `length` on, if there are any. */
+void ir_array_truncate(Value *array, Value *length);
 Value *ir_array_length(Value *array); /* i64, of rank 0 */
 /* The item is required to exist, and to have this type. Each NULL in `shape` becomes a symbol. */
 Value *ir_array_read(Value *array, Value *index, Element element, Shape shape);

@@ -38,7 +38,8 @@ static void write_extent(Import *import, void *state, Value *index, Contents car
     (void)carried;
     const ItemMap *map = state;
     const Shape shape = array_read(import, map->from, index).value->shape;
-    const Dim *extent = map->axis < shape.rank ? shape.dims[map->axis] : dim_constant(index->module, 1);
+    const Dim *extent =
+        map->axis < shape.rank ? shape.dims[map->axis] : dim_constant(index->module, 1);
     array_write(import, map->to, index, (Content){.value = ir_dim(ELEMENT_I32, extent)});
 }
 

@@ -28,17 +28,16 @@ static void import_beam_search(Import *import) {
     const Dim *prefixes = given->shape.dims[0];
     const Dim *width = shape_count(module, shape_remove(given->shape, 0));
     const Shape candidates = SHAPE(prefixes, width);
-    Value *ids = has_input(import, "ids")
-                     ? input_as(import, "ids", ELEMENT_I64, candidates)
-                     : ir_generate(candidates, index_of(candidates).at[1]);
+    Value *ids = has_input(import, "ids") ? input_as(import, "ids", ELEMENT_I64, candidates)
+                                          : ir_generate(candidates, index_of(candidates).at[1]);
     Value *sources = row_offsets(lod, (int)level);
     const int64_t beam_size = attribute_at_least(import, "beam_size", 0, 1);
     const Dim *capacity = dim_times(offsets_count(sources), beam_size);
 
-    Op *call = CALL("beam_search", sources,
-                    input_as(import, "pre_ids", ELEMENT_I64, SHAPE(prefixes)),
-                    input_as(import, "pre_scores", ELEMENT_F32, SHAPE(prefixes)), ids,
-                    input_as(import, "scores", ELEMENT_F32, candidates));
+    Op *call =
+        CALL("beam_search", sources, input_as(import, "pre_ids", ELEMENT_I64, SHAPE(prefixes)),
+             input_as(import, "pre_scores", ELEMENT_F32, SHAPE(prefixes)), ids,
+             input_as(import, "scores", ELEMENT_F32, candidates));
     op_set_dim(call, "sources", offsets_count(sources));
     op_set_dim(call, "width", width);
     op_set_integer(call, "beam_size", beam_size);
@@ -71,8 +70,8 @@ static void import_beam_search_decode(Import *import) {
     const Shape rows = SHAPE(ids.value->shape.dims[0]);
     Value *scores = array_join(import, input_array(import, "Scores"), 0, false);
     const Dim *steps = array_length_dim(step_ids);
-    const Dim *sources =
-        offsets_count(array_read(import, step_ids, ir_number(module, ELEMENT_I64, 0)).lod.offsets[0]);
+    const Dim *sources = offsets_count(
+        array_read(import, step_ids, ir_number(module, ELEMENT_I64, 0)).lod.offsets[0]);
     ir_require_equal(dim_multiply(steps, sources), offsets_count(ids.lod.offsets[0]),
                      "the sources that all steps should have and those that they have");
     const int64_t beam_size = attribute_at_least(import, "beam_size", 0, 1);

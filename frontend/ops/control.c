@@ -291,9 +291,9 @@ static Value *import_while_body(Import *import, void *state, Contents carried) {
 
 static void import_while(Import *import) {
     Region region = {attribute_block(import, "sub_block"), changed_tensors(import)};
-    const Contents last = import_loop(import, input(import, "Condition"),
-                                      read_variables(import, region.changed), import_while_body,
-                                      &region);
+    const Contents last =
+        import_loop(import, input(import, "Condition"), read_variables(import, region.changed),
+                    import_while_body, &region);
     write_variables(import, region.changed, last);
 }
 

@@ -113,7 +113,8 @@ static void import_lod_rank_table(Import *import) {
                     lod.levels);
     }
     lod.levels = (int)level + 1;
-    output_with_lod(import, "Out", 0, positions_by_value(offsets_lengths(lod.offsets[level])), lod);
+    Value *lengths = offsets_lengths(lod.offsets[level]);
+    output_with_lod(import, "Out", 0, rank_along(lengths, 0, lengths->shape.dims[0], true), lod);
 }
 
 static void import_max_sequence_len(Import *import) {
@@ -150,8 +151,8 @@ static void import_lod_tensor_to_array(Import *import) {
     const RankTable *table = &stepping.table;
     input_sequences(import, "X", 0);
     stepping.entries = without_outer_levels(import, input_rows(import, "X"), table->lod.levels);
-    stepping.starts =
-        ir_gather(input_lod(import, "X", 0).offsets[table->lod.levels - 1], 0, table->order, "a sequence");
+    stepping.starts = ir_gather(input_lod(import, "X", 0).offsets[table->lod.levels - 1], 0,
+                                table->order, "a sequence");
     stepping.steps = output_array(import, "Out");
     const Dim *longest = lengths_longest(table->lengths, NULL);
     import_counted_loop(import, longest, (Contents){0}, write_step, &stepping);
@@ -195,7 +196,8 @@ static int attribute_level(Import *import) {
 }
 
 static void import_split_lod_tensor(Import *import) {
-    const Content x = without_outer_levels(import, input_rows(import, "X"), attribute_level(import));
+    const Content x =
+        without_outer_levels(import, input_rows(import, "X"), attribute_level(import));
     Value *mask = input_mask(import);
     output_content(import, "OutTrue", 0, gather_entries(x, ir_flatten(nonzero_coordinates(mask))));
     mask = ir_unary(FUNCTION_NOT, mask);
@@ -220,15 +222,15 @@ static Content concatenate_entries(const Import *import, Content first, Content 
 static void import_merge_lod_tensor(Import *import) {
     const Content if_false = input_rows(import, "InFalse");
     const Content both = concatenate_entries(import, input_rows(import, "InTrue"), if_false);
-    const Dim *false_count = entry_count(
-        without_outer_levels(import, if_false, if_false.lod.levels - both.lod.levels));
+    const Dim *false_count =
+        entry_count(without_outer_levels(import, if_false, if_false.lod.levels - both.lod.levels));
     Value *mask = input_mask(import);
     const Expr *entry = index_of(mask->shape).at[0];
     const Expr *trues = LOAD(offsets_from_lengths(ir_cast(mask, ELEMENT_I64)), entry);
     const Expr *first_false = expr_dim(dim_subtract(entry_count(both), false_count));
-    Value *indices = ir_generate(
-        mask->shape,
-        expr_select(LOAD(mask, entry), trues, expr_add(first_false, expr_subtract(entry, trues))));
+    Value *indices =
+        ir_generate(mask->shape, expr_select(LOAD(mask, entry), trues,
+                                             expr_add(first_false, expr_subtract(entry, trues))));
     const int level = attribute_level(import);
     Lod outer = {0};
     if (level > 0) {

@@ -2,33 +2,6 @@
 #include "frontend/extents.h"
 #include "frontend/indices.h"
 #include "frontend/maths.h"
-#include "kernels/cpu/ranking.h"
-
-/* Starts a call of a kernel that takes elements of any pdrt_key_type. */
-static Op *call_on_keys(const char *kernel, Value *x) {
-    Op *call = ir_call(x->module, kernel);
-    op_add_argument(call, element_is_float(x->element) ? x : ir_cast(x, ELEMENT_I64));
-    op_set_integer(call, "key_type",
-                   x->element == ELEMENT_F32   ? PDRT_KEY_F32
-                   : x->element == ELEMENT_F64 ? PDRT_KEY_F64
-                                               : PDRT_KEY_I64);
-    return call;
-}
-
-/* The positions along `axis` of the `kept` smallest or largest elements, in order. */
-static Value *rank_along(Value *x, int axis, const Dim *kept, bool largest) {
-    Module *module = x->module;
-    int last = x->shape.rank - 1;
-    ir_require_at_most(kept, x->shape.dims[axis], "k is {}, but the axis has only {} elements");
-    Value *rows = ir_move_axis(x, axis, last);
-    Op *call = call_on_keys("top_k", rows);
-    op_add_result(call, ELEMENT_I64, shape_with(rows->shape, last, kept));
-    op_set_dim(call, "rows", shape_count(module, shape_part(rows->shape, 0, last)));
-    op_set_dim(call, "length", rows->shape.dims[last]);
-    op_set_dim(call, "kept", kept);
-    op_set_integer(call, "largest", largest);
-    return ir_move_axis(op_finish(call), last, axis);
-}
 
 static void output_ranked(Import *import, Value *x, int axis, Value *positions, bool drops_axis) {
     Value *values = ir_generate(positions->shape, expr_load(x, index_along(positions, axis)));

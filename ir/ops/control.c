@@ -161,6 +161,8 @@ const OpDefinition op_array_create = {"array_create",    0,   1, 0, READS_ITEMS,
                                       array_create_rule, NULL};
 const OpDefinition op_array_write = {"array_write",         3,          0,   0,
                                      ARRAY | OP_HAS_EFFECT, array_rule, NULL};
+const OpDefinition op_array_truncate = {"array_truncate",      2,          0,   0,
+                                        ARRAY | OP_HAS_EFFECT, array_rule, NULL};
 const OpDefinition op_array_read = {"array_read", 2, 1, 0, READS_ITEMS, array_rule, NULL};
 const OpDefinition op_array_length = {"array_length", 1, 1, 0, ARRAY, array_length_rule, NULL};
 const OpDefinition op_array_join = {"array_join", 1, 1, 0, READS_ITEMS, array_join_rule, NULL};
@@ -192,6 +194,10 @@ void ir_array_write(Value *array, Value *index, Value *item) {
     Op *op = start_array_op(&op_array_write, array, index);
     op_add_argument(op, item);
     op_finish(op);
+}
+
+void ir_array_truncate(Value *array, Value *length) {
+    op_finish(start_array_op(&op_array_truncate, array, length));
 }
 
 Value *ir_array_length(Value *array) {

@@ -75,7 +75,8 @@ pdrt_status pdrt_beam_decode(pdrt_context *context, const pdrt_beam_decode_shape
         }
         rank_rows(scores, first_row(&paths, step, source), count, last_rows);
         for (int64_t i = 0; i < shape->beam_size; i++, offsets++) {
-            const int64_t length = i < count ? trace(&paths, step, last_rows[i], words + *offsets) : 0;
+            const int64_t length =
+                i < count ? trace(&paths, step, last_rows[i], words + *offsets) : 0;
             if (length < 0) {
                 return pdrt_fail(context, PDRT_BAD_INPUT,
                                  "a step has more prefixes than the step before has words", NULL);

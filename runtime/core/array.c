@@ -37,13 +37,21 @@ static int64_t tensor_bytes(pdrt_element element, int rank, const int64_t *shape
 
 pdrt_array *pdrt_array_create(pdrt_context *context, int number) {
     pdrt_array *array = &context->arrays[number];
-    array->length = 0;
-    array->stored_bytes = 0;
+    pdrt_array_truncate(array, 0);
     return array;
 }
 
 int64_t pdrt_array_length(const pdrt_array *array) {
     return array->length;
+}
+
+void pdrt_array_truncate(pdrt_array *array, int64_t length) {
+    if (length <= 0) {
+        array->length = 0;
+        array->stored_bytes = 0;
+    } else if (length < array->length) {
+        array->length = length;
+    }
 }
 
 static pdrt_status lengthen(pdrt_context *context, pdrt_array *array, int64_t length) {

@@ -16,6 +16,9 @@ pdrt_array *pdrt_array_create(pdrt_context *context, int number);
 
 int64_t pdrt_array_length(const pdrt_array *array);
 
+/* Drops the items from index `length` on, if there are any. */
+void pdrt_array_truncate(pdrt_array *array, int64_t length);
+
 /* Stores a copy of a tensor at `index`, lengthening the array if need be. */
 pdrt_status pdrt_array_write(pdrt_context *context, pdrt_array *array, int64_t index,
                              pdrt_element element, int rank, const int64_t *shape,

@@ -36,6 +36,10 @@ static void joins_along_any_axis(void **state) {
     assert_int_equal(write_text(array, 2, 2, ""), PDRT_OK);
     assert_int_equal(write_text(array, 0, 2, "xy"), PDRT_OK);
     assert_join(array, 1, 0, SHAPE(2, 3), "xefygh");
+    pdrt_array_truncate(array, 4);
+    assert_int_equal(pdrt_array_length(array), 3);
+    pdrt_array_truncate(array, 1);
+    assert_join(array, 1, 0, SHAPE(2, 1), "xy");
 }
 
 static pdrt_status misuse(pdrt_context *context) {
