@@ -95,6 +95,18 @@ void window_slide(PaddedWindow *padded, Shape image, bool round_up) {
     }
 }
 
+Shape window_footprint(const PaddedWindow *padded, Shape places) {
+    const Window *window = &padded->window;
+    Shape image = places;
+    for (int axis = 0; axis < places.rank; axis++) {
+        const Dim *last_start = dim_multiply(dim_plus(places.dims[axis], -1), window->stride[axis]);
+        image.dims[axis] =
+            dim_subtract(dim_add(last_start, window_reach(window, axis)),
+                         dim_add(window->padding[axis], padded->padding_after[axis]));
+    }
+    return image;
+}
+
 Window window_tiling(Module *module, Shape output, Shape kernel) {
     Window window = {.rank = output.rank};
     for (int axis = 0; axis < output.rank; axis++) {

@@ -21,6 +21,8 @@ const Dim *window_reach(const Window *window, int axis);
 /* Sets the output to the number of places that the window takes. Under `round_up`, the last may
  * hang over the padding. */
 void window_slide(PaddedWindow *padded, Shape image, bool round_up);
+/* The reverse: the smallest image in which the window takes that many places. */
+Shape window_footprint(const PaddedWindow *padded, Shape places);
 /* Windows that lie side by side, with no padding. */
 Window window_tiling(Module *module, Shape output, Shape kernel);
 Shape window_output(const Window *window);

@@ -242,6 +242,5 @@ IMPORTERS(activation) = {
     {"maxout", import_maxout, .lod_from = "X"},
     {"softmax", import_softmax, PROBABILITIES, .lod_from = "X"},
     {"log_softmax", import_softmax, LOGARITHMS, .lod_from = "X"},
-
     {0},
 };

@@ -1,4 +1,4 @@
-/* Convolutions, their transposes, and unfold. The variant is the number of spatial axes. */
+/* Convolutions and their transposes. The variant is the number of spatial axes. */
 #include "frontend/maths.h"
 #include "frontend/window.h"
 
@@ -147,8 +147,9 @@ static Value *contributions(Value *x, Value *filter, int64_t groups) {
     return ir_conv(x, ir_reshape(rows, shape_join(rows->shape, point)), &window, groups);
 }
 
-static Shape transposed_image(Import *import, const PaddedWindow *padded, Shape image) {
+static Shape transposed_image(Import *import, const PaddedWindow *padded, Shape places) {
     const Window *window = &padded->window;
+    Shape image = window_footprint(padded, places);
     Dims sizes = attribute_dims(import, "output_size", NULL);
     if (sizes.count != 0 && sizes.count != image.rank) {
         import_fail(import, "output_size must have %d entries, but has %d", image.rank,
@@ -156,10 +157,7 @@ static Shape transposed_image(Import *import, const PaddedWindow *padded, Shape 
     }
     Shape extra = attribute_per_axis(import, "output_padding", image.rank, 0);
     for (int axis = 0; axis < image.rank; axis++) {
-        const Dim *last_start = dim_multiply(dim_plus(image.dims[axis], -1), window->stride[axis]);
-        const Dim *least =
-            dim_subtract(dim_add(last_start, window_reach(window, axis)),
-                         dim_add(window->padding[axis], padded->padding_after[axis]));
+        const Dim *least = image.dims[axis];
         if (sizes.count == 0) {
             image.dims[axis] = dim_add(least, extra.dims[axis]);
             continue;
@@ -195,29 +193,6 @@ static void import_transposed(Import *import) {
     output_convolved(import, ir_generate(shape, sum_routes(&spread, start, 0)));
 }
 
-/* [batch, channels, height, width] -> [batch, channels * taps, places]. */
-static void import_unfold(Import *import) {
-    Value *x = input_of_rank(import, "X", 4);
-    Shape image = shape_part(x->shape, 2, 4);
-    Shape kernel = attribute_per_axis(import, "kernel_sizes", 2, 1);
-    PaddedWindow padded = window_read(import, image, kernel);
-    /* This op lists its paddings as top, left, bottom, right. */
-    Shape paddings = attribute_per_axis(import, "paddings", 4, 0);
-    padded.window.padding[1] = paddings.dims[1];
-    padded.padding_after[0] = paddings.dims[2];
-    window_slide(&padded, image, false);
-    Shape shape =
-        shape_join(shape_part(x->shape, 0, 2), shape_join(kernel, window_output(&padded.window)));
-    Index i = index_of(shape);
-    const Expr *row = window_source(&padded.window, 0, i.at[4], i.at[2]);
-    const Expr *column = window_source(&padded.window, 1, i.at[5], i.at[3]);
-    const Expr *inside =
-        expr_and(expr_within(row, image.dims[0]), expr_within(column, image.dims[1]));
-    Value *patches =
-        ir_generate(shape, expr_load_if(inside, x, (Index){{i.at[0], i.at[1], row, column}}));
-    output(import, "Y", merge_axes(merge_axes(patches, 4, 6), 1, 4));
-}
-
 static const char fusion_limits[] = "The fuse_ attributes that oneDNN's passes set are refused.";
 
 IMPORTERS(convolution) = {
@@ -227,6 +202,5 @@ IMPORTERS(convolution) = {
     {"conv2d_transpose", import_transposed, 2, .limits = fusion_limits},
     {"conv3d_transpose", import_transposed, 3, .limits = fusion_limits},
     {"depthwise_conv2d_transpose", import_transposed, 2, .limits = fusion_limits},
-    {"unfold", import_unfold, .variant = 2},
     {0},
 };

@@ -1,6 +1,9 @@
-/* Maximum and average pooling. The variant is the number of spatial axes. */
+/* Pooling and unpooling. The variant is the number of spatial axes. */
+#include "frontend/indices.h"
 #include "frontend/maths.h"
 #include "frontend/window.h"
+
+#include <math.h>
 
 /* The part of the image that each output position pools. */
 typedef struct Cells {
@@ -193,10 +196,66 @@ static void import_pool_with_index(Import *import) {
     }
 }
 
+static void import_lp_pool(Import *import) {
+    input_of_rank(import, "X", import->variant + 2);
+    Value *x = to_channels_last(import, real_input(import, "X", 0));
+    bool is_adaptive = false;
+    Shape sizes = read_sizes(import, image_of(x), &is_adaptive);
+    Cells cells;
+    if (is_adaptive) {
+        cells = adaptive_cells(x, sizes);
+    } else {
+        PaddedWindow padded = read_window(import, x, sizes);
+        cells = window_cells(x, &padded.window);
+    }
+    double order = attribute_real(import, "norm_type", 2);
+    if (isinf(order)) {
+        output(import, "Out", from_channels_last(import, pool_cells(x, &cells, false)));
+        return;
+    }
+    const Expr *sum =
+        reduce_cell(FUNCTION_ADD, &cells, expr_load(power_of(x, order), cells.source));
+    output(import, "Out",
+           from_channels_last(import, power_of(ir_generate(cells.shape, sum), 1 / order)));
+}
+
+/* The stated size of the image, or else the least that pools to `pooled`. */
+static Shape unpooled_image(Import *import, Shape pooled) {
+    if (has_attribute(import, "output_size")) {
+        Shape stated = attribute_shape(import, "output_size", NULL);
+        if (stated.rank == pooled.rank && !dim_is(stated.dims[0], 0)) {
+            return stated;
+        }
+    }
+    PaddedWindow padded =
+        window_read(import, pooled, attribute_per_axis(import, "ksize", pooled.rank, 1));
+    return window_footprint(&padded, pooled);
+}
+
+/* Puts each maximum back at its place in an image of zeros. */
+static void import_unpool(Import *import) {
+    Value *x = input_of_rank(import, "X", import->variant + 2);
+    Shape planes = shape_part(x->shape, 0, 2);
+    Shape image = unpooled_image(import, shape_part(x->shape, 2, x->shape.rank));
+    const Dim *area = shape_count(import->module, image);
+    Value *maxima = merge_axes(x, 2, x->shape.rank);
+    Value *places = ir_reshape(input_indices(import, "Indices"), maxima->shape);
+    ir_check_range(places, dim_constant(import->module, 0), area, "an index");
+    Nest put = {.extents = maxima->shape,
+                .rank = 3,
+                .index = index_along(places, 2),
+                .value = expr_load(maxima, index_of(maxima->shape))};
+    Value *result = overwrite(ir_broadcast(ir_like(x, 0), shape_append(planes, area)), put);
+    output(import, "Out", ir_reshape(result, shape_join(planes, image)));
+}
+
 IMPORTERS(pooling) = {
     {"pool2d", import_pool, 2, .lod_from = "X"},
     {"pool3d", import_pool, 3, .lod_from = "X"},
     {"max_pool2d_with_index", import_pool_with_index, .variant = 2},
     {"max_pool3d_with_index", import_pool_with_index, .variant = 3},
+    {"lp_pool2d", import_lp_pool, .variant = 2},
+    {"unpool", import_unpool, .variant = 2},
+    {"unpool3d", import_unpool, .variant = 3},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Products of vectors and matrices. */
+/* Products of vectors and matrices, and the inverse. */
 #include "frontend/maths.h"
 
 #include <math.h>
@@ -169,6 +169,19 @@ static void import_cross(Import *import) {
                        ir_multiply(rotated(x, axis, 2), rotated(y, axis, 1))));
 }
 
+static void import_inverse(Import *import) {
+    Value *x = real_input(import, "Input", 2);
+    int last = x->shape.rank - 1;
+    x = ir_assume_dim(x, last - 1, x->shape.dims[last], "a square matrix");
+    Value *matrices = ir_cast(x, ELEMENT_F64);
+    Op *call = ir_call(import->module, "inverse");
+    op_add_argument(call, matrices);
+    op_add_result(call, ELEMENT_F64, x->shape);
+    op_set_dim(call, "count", shape_count(import->module, shape_part(x->shape, 0, last - 1)));
+    op_set_dim(call, "order", x->shape.dims[last]);
+    output(import, "Output", ir_cast(op_finish(call), x->element));
+}
+
 static Value *input_rows(Import *import, const char *slot) {
     Value *value = real_input(import, slot, 2);
     return merge_axes(value, 1, value->shape.rank);
@@ -207,6 +220,7 @@ IMPORTERS(product) = {
     {"dot", import_dot, .lod_from = NULL},
     {"kron", import_kron, .lod_from = NULL},
     {"cross", import_cross, .lod_from = NULL},
+    {"inverse", import_inverse, .lod_from = "Input"},
     {"cos_sim", import_cos_sim, .lod_from = "X"},
     {"bilinear_tensor_product", import_bilinear_tensor_product, .lod_from = "X"},
     {0},

@@ -1,4 +1,5 @@
 /* Reductions along axes, norms, the places of extrema, and running totals. */
+#include "frontend/indices.h"
 #include "frontend/maths.h"
 
 #include <math.h>
@@ -181,6 +182,21 @@ static void import_scan(Import *import) {
     output(import, "Out", ir_reshape(totals, x->shape));
 }
 
+/* Each running extremum, and the latest position that holds it. */
+static void import_running_extremum(Import *import) {
+    Value *x = input_of_least_rank(import, "x", 1);
+    int axis = attribute_axis(import, "axis", -1, x->shape.rank);
+    Value *extrema = scan_along((Function)import->variant, x, axis, 0);
+    Value *positions = vector_along(positions_below(x->shape.dims[axis]), axis, x->shape.rank);
+    Value *records = ir_select(ir_equal(x, extrema), positions, ir_like(positions, 0));
+    output(import, "out", extrema);
+    output(import, "indices",
+           ir_cast(scan_along(FUNCTION_MAX, records, axis, 0),
+                   attribute_element(import, "dtype", ELEMENT_I64)));
+}
+
+static const char nan_limits[] = "A NaN after the first element is passed over.";
+
 IMPORTERS(reduction) = {
     {"reduce_sum", import_reduce, .variant = FUNCTION_ADD},
     {"reduce_prod", import_reduce, .variant = FUNCTION_MULTIPLY},
@@ -206,5 +222,7 @@ IMPORTERS(reduction) = {
     {"max_with_index", import_extremum_with_index, .variant = FUNCTION_MAX},
     {"cumsum", import_scan, FUNCTION_ADD, .lod_from = "X"},
     {"cumprod", import_scan, FUNCTION_MULTIPLY, .lod_from = "X"},
+    {"cummin", import_running_extremum, FUNCTION_MIN, .limits = nan_limits},
+    {"cummax", import_running_extremum, FUNCTION_MAX, .limits = nan_limits},
     {0},
 };
