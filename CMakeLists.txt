@@ -37,11 +37,13 @@ endfunction()
 
 pdcc_library(support)
 target_link_libraries(pdcc_support PUBLIC m)
+pdcc_library(ir)
+target_link_libraries(pdcc_ir PUBLIC pdcc_support)
 
-include(cmake/runtime.cmake OPTIONAL)
+include(cmake/runtime.cmake)
 include(cmake/kernels.cmake)
-include(cmake/frontend.cmake OPTIONAL)
-include(cmake/compiler.cmake OPTIONAL)
+include(cmake/frontend.cmake)
+include(cmake/compiler.cmake)
 
 if(PDCC_TESTS)
   enable_testing()

@@ -1,26 +1,6 @@
-# The compiler: the IR, the passes, the code generator and the command line.
+# The passes, the code generator and the command line.
 
 set(generated_directory ${PROJECT_BINARY_DIR}/generated)
-
-pdcc_library(ir)
-target_link_libraries(pdcc_ir PUBLIC pdcc_support)
-
-# importer_families.h has a line FAMILY(NAME) for each frontend/ops/NAME.c.
-file(GLOB family_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/frontend/ops/*.c)
-set(families "")
-foreach(file ${family_files})
-  get_filename_component(family ${file} NAME_WE)
-  string(APPEND families "FAMILY(${family})\n")
-endforeach()
-file(CONFIGURE OUTPUT ${generated_directory}/importer_families.h CONTENT "${families}")
-if(TARGET pdcc_frontend)
-  target_include_directories(pdcc_frontend PRIVATE ${generated_directory})
-  target_link_libraries(pdcc_frontend PUBLIC pdcc_ir)
-endif()
-
-if(NOT (TARGET pdcc_frontend AND TARGET pdcc_runtime AND EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c))
-  return()
-endif()
 
 # The files that ship inside the output are embedded in the compiler as strings.
 file(GLOB_RECURSE shipped_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

@@ -16,7 +16,7 @@ target_include_directories(pdcc_schema SYSTEM PUBLIC ${schema_directory})
 target_link_libraries(pdcc_schema PUBLIC PkgConfig::PROTOBUF_C)
 
 pdcc_library(frontend)
-target_link_libraries(pdcc_frontend PUBLIC pdcc_support PRIVATE pdcc_schema PkgConfig::JANSSON)
+target_link_libraries(pdcc_frontend PUBLIC pdcc_ir PRIVATE pdcc_schema PkgConfig::JANSSON)
 
 # importer_families.h has a line FAMILY(name) for each frontend/ops/name.c.
 file(GLOB family_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/frontend/ops/*.c)

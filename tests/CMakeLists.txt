@@ -27,7 +27,7 @@ endfunction()
 
 file(GLOB ir_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.pdir)
 foreach(file ${ir_files})
-  pdcc_script_test(${file} filecheck.py --pdcc $<TARGET_FILE:pdcc> ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  pdcc_script_test(${file} filecheck.py --pdcc ${PROJECT_BINARY_DIR}/pdcc ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
