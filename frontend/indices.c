@@ -29,6 +29,17 @@ Value *input_index_list(Import *import, const char *slot) {
     return indices->shape.rank == 2 ? ir_squeeze(indices, 1U << 1) : indices;
 }
 
+Value *embedded_ids(Import *import, const char *table, Value *ids) {
+    Value *rows = ir_gather(input_of_rank(import, table, 2), 0, ids, "an id");
+    int64_t padding = attribute_integer(import, "padding_idx", -1);
+    if (padding != -1) {
+        Value *is_padding = ir_equal(ir_unsqueeze(ids, ids->shape.rank),
+                                     ir_scalar(import->module, ELEMENT_I64, (Scalar){padding}));
+        rows = ir_select(is_padding, ir_like(rows, 0), rows);
+    }
+    return rows;
+}
+
 Value *indices_from_end(Value *indices, const Dim *extent) {
     /* An index that is out of range stays as it is, for the error to quote. */
     Value *wrapped = ir_add(indices, ir_dim(ELEMENT_I64, extent));

@@ -12,6 +12,19 @@ Value *take_rows(Value *x, const Dim *rows, const Expr *source) {
     return ir_generate(shape, expr_load(x, index_with(index_of(shape), 0, source)));
 }
 
+Value *take_entries(Value *vector, Value *positions) {
+    return take_rows(vector, positions->shape.dims[0],
+                     expr_load(positions, index_of(positions->shape)));
+}
+
+Pieces take_pieces(Value *x, Value *starts, Value *lengths, const Dim *most) {
+    Value *offsets = offsets_from_lengths(lengths);
+    const Dim *rows = offsets_total(offsets, most);
+    const Place place = place_of_rows(offsets, rows);
+    return (Pieces){take_rows(x, rows, expr_add(LOAD(starts, place.sequence), place.position)),
+                    offsets};
+}
+
 Value *pad_sequences(Value *x, Value *offsets, const Dim *steps, Value *filler) {
     const Shape shape = shape_insert(shape_with(x->shape, 0, steps), 0, offsets_count(offsets));
     const Index i = index_of(shape);
@@ -27,8 +40,7 @@ Selection select_rows(Value *keeps, Value *offsets) {
     return (Selection){
         .keeps = keeps,
         .before = before,
-        .offsets =
-            take_rows(before, offsets->shape.dims[0], expr_load(offsets, index_of(offsets->shape))),
+        .offsets = take_entries(before, offsets),
         .count = offsets_total(before, keeps->shape.dims[0]),
     };
 }

@@ -13,9 +13,21 @@ typedef struct Place {
 
 Place place_of_rows(Value *offsets, const Dim *rows);
 
+/* The entries of a vector at `positions`, which are known to lie within it. */
+Value *take_entries(Value *vector, Value *positions);
 /* `rows` rows of `x`. `source`, an expression of axis 0 that is known to lie within `x`, tells
  * which. */
 Value *take_rows(Value *x, const Dim *rows, const Expr *source);
+
+/* Runs of rows, one after another. */
+typedef struct Pieces {
+    Value *rows;
+    Value *offsets;
+} Pieces;
+
+/* Piece p is the `lengths[p]` rows of `x` from `starts[p]` on, which are known to lie within it.
+ * `most` is as for offsets_total. */
+Pieces take_pieces(Value *x, Value *starts, Value *lengths, const Dim *most);
 
 /* [rows, ...] -> [sequences, steps, ...]. `filler` is a scalar or one row. No sequence is longer
  * than `steps`. */

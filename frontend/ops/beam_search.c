@@ -1,4 +1,6 @@
 /* Beam search: one step of it, and the tracing of sentences back through all steps. */
+#include "frontend/extents.h"
+#include "frontend/indices.h"
 #include "frontend/offsets.h"
 #include "frontend/operands.h"
 #include "frontend/tensor_array.h"
@@ -24,7 +26,7 @@ static void import_beam_search(Import *import) {
         import_fail(import, "level is %lld, but scores has %d levels of LoD", (long long)level,
                     lod.levels);
     }
-    const Value *given = rows_input(import, "scores");
+    const Value *given = input_of_least_rank(import, "scores", 1);
     const Dim *prefixes = given->shape.dims[0];
     const Dim *width = shape_count(module, shape_remove(given->shape, 0));
     const Shape candidates = SHAPE(prefixes, width);
@@ -103,7 +105,7 @@ static void import_gather_tree(Import *import) {
     Module *module = import->module;
     Value *ids = input_of_rank(import, "Ids", 3);
     const Shape shape = ids->shape;
-    Value *parents = ir_assume(i64_input(import, "Parents"), shape, "the input Parents");
+    Value *parents = ir_assume(input_indices(import, "Parents"), shape, "the input Parents");
     const Dim *zero = dim_constant(module, 0);
 
     /* The beam that each final beam was in, found from the last step backwards. */

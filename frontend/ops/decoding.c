@@ -1,7 +1,8 @@
 /* Decoding and scoring tag sequences: CRF, CTC, edit distance and chunks.
  *
  * Each op takes its sequences either with LoD, or padded and with a tensor of lengths. */
-#include "frontend/offsets.h"
+#include "frontend/extents.h"
+#include "frontend/indices.h"
 #include "frontend/operands.h"
 #include "frontend/rows.h"
 
@@ -20,10 +21,10 @@ static Spans input_spans(Import *import, const char *slot, const char *length_sl
 
 /* The tokens of such a slot as a vector, one for each row. */
 static Value *input_tokens(Import *import, const char *slot, const char *length_slot) {
-    const Shape shape = rows_input(import, slot)->shape;
+    const Shape shape = input_of_least_rank(import, slot, 1)->shape;
     const int axes = has_input(import, length_slot) && shape.rank > 1 ? 2 : 1;
     const Dim *rows = shape_count(import->module, shape_part(shape, 0, axes));
-    return ir_assume(ir_flatten(i64_input(import, slot)), SHAPE(rows), slot);
+    return ir_assume(ir_flatten(input_indices(import, slot)), SHAPE(rows), slot);
 }
 
 static Value *as_column(Value *vector) {
@@ -130,7 +131,7 @@ static void import_linear_chain_crf(Import *import) {
     const Dim *rows = emission->shape.dims[0];
     const Dim *tags = emission->shape.dims[1];
     const Spans spans = input_spans(import, "Emission", "Length");
-    Value *labels = ir_assume(ir_flatten(i64_input(import, "Label")), SHAPE(rows), "Label");
+    Value *labels = ir_assume(ir_flatten(input_indices(import, "Label")), SHAPE(rows), "Label");
     Op *call = CALL("crf_loss", spans.starts, spans.lengths, emission, crf_transition(import, tags),
                     labels);
     op_set_dim(call, "rows", rows);
@@ -256,7 +257,7 @@ static void import_chunk_eval(Import *import) {
     const Spans spans = input_spans(import, "Label", "SeqLength");
     Value *truth = input_tokens(import, "Label", "SeqLength");
     Value *inferred =
-        ir_assume(ir_flatten(i64_input(import, "Inference")), truth->shape, "Inference");
+        ir_assume(ir_flatten(input_indices(import, "Inference")), truth->shape, "Inference");
     const Integers excluded = attribute_integers(import, "excluded_chunk_types");
     Op *call = CALL("count_chunks", spans.starts, spans.lengths, inferred, truth,
                     ir_integers(module, ELEMENT_I64, excluded.count, excluded.items));

@@ -5,14 +5,7 @@
 
 static void import_lookup_table(Import *import) {
     Value *ids = input_ids(import, "Ids", import->variant);
-    Value *rows = ir_gather(input_of_rank(import, "W", 2), 0, ids, "an id");
-    int64_t padding = attribute_integer(import, "padding_idx", -1);
-    if (padding != -1) {
-        Value *is_padding = ir_equal(ir_unsqueeze(ids, ids->shape.rank),
-                                     ir_scalar(import->module, ELEMENT_I64, (Scalar){padding}));
-        rows = ir_select(is_padding, ir_like(rows, 0), rows);
-    }
-    output(import, "Out", rows);
+    output(import, "Out", embedded_ids(import, "W", ids));
 }
 
 static void import_gather(Import *import) {

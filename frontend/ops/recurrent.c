@@ -5,9 +5,6 @@
 #include "frontend/offsets.h"
 #include "frontend/operands.h"
 
-/* Paddle's codes, which the kernels share. */
-typedef enum Activation { IDENTITY, SIGMOID, TANH, RELU } Activation;
-
 /* The fusion_ ops project their input themselves. */
 enum { PLAIN, FUSED, PROJECTED };
 
@@ -62,15 +59,6 @@ static Value *packed(Value *matrices) {
 
 static Value *packed_pair(Value *first, Value *second) {
     return ir_concat((Value *[]){packed(first), packed(second)}, 2, 0);
-}
-
-static Activation named_activation(Import *import, const char *name, Activation otherwise) {
-    static const char *const names[] = {"identity", "sigmoid", "tanh", "relu", "", NULL};
-    if (!has_attribute(import, name)) {
-        return otherwise;
-    }
-    const int choice = attribute_choice(import, name, names);
-    return choice > RELU ? IDENTITY : (Activation)choice;
 }
 
 /* An input that is all zeros if the op lacks it. */
@@ -129,8 +117,10 @@ static void import_gru(Import *import) {
 
     Op *call = start_layer("gru", &layer);
     op_set_integer(call, "update_keeps", attribute_bool(import, "origin_mode", false));
-    op_set_integer(call, "gate_activation", named_activation(import, "gate_activation", SIGMOID));
-    op_set_integer(call, "candidate_activation", named_activation(import, "activation", TANH));
+    op_set_integer(call, "gate_activation",
+                   attribute_activation(import, "gate_activation", ACTIVATION_SIGMOID));
+    op_set_integer(call, "candidate_activation",
+                   attribute_activation(import, "activation", ACTIVATION_TANH));
     output_history(import, "Hidden", finish_layer(call, &layer).history[0]);
 }
 
@@ -154,19 +144,23 @@ static void import_lstm(Import *import) {
     add_state(import, &layer, "H0", hidden_size);
     add_state(import, &layer, "C0", size);
 
-    const Activation cell_activation = named_activation(import, "cell_activation", TANH);
+    const Activation cell_activation =
+        attribute_activation(import, "cell_activation", ACTIVATION_TANH);
     Op *call = start_layer("lstm", &layer);
     op_set_integer(call, "candidate_first", true);
     op_set_integer(call, "peepholes", peepholes);
-    op_set_integer(call, "gate_activation", named_activation(import, "gate_activation", SIGMOID));
+    op_set_integer(call, "gate_activation",
+                   attribute_activation(import, "gate_activation", ACTIVATION_SIGMOID));
     op_set_integer(call, "candidate_activation",
-                   named_activation(import, "candidate_activation", TANH));
+                   attribute_activation(import, "candidate_activation", ACTIVATION_TANH));
     op_set_integer(call, "cell_activation", cell_activation);
     if (projects) {
         /* Paddle applies the cell's activation for any but the identity. */
-        const bool activates = named_activation(import, "proj_activation", TANH) != IDENTITY;
+        const bool activates =
+            attribute_activation(import, "proj_activation", ACTIVATION_TANH) != ACTIVATION_IDENTITY;
         op_set_dim(call, "projection", hidden_size);
-        op_set_integer(call, "projection_activation", activates ? cell_activation : IDENTITY);
+        op_set_integer(call, "projection_activation",
+                       activates ? cell_activation : ACTIVATION_IDENTITY);
         op_set_real(call, "cell_limit", attribute_real(import, "cell_clip", 0));
         op_set_real(call, "projection_limit", attribute_real(import, "proj_clip", 0));
     }
@@ -206,17 +200,17 @@ static void load_layer(Layer *layer, Value *rows, Value *const *matrices, Value 
 static LayerResults run_layer(Mode mode, const Layer *layer) {
     if (mode == MODE_TANH || mode == MODE_RELU) {
         Op *call = start_layer("simple_rnn", layer);
-        op_set_integer(call, "activation", mode == MODE_TANH ? TANH : RELU);
+        op_set_integer(call, "activation", mode == MODE_TANH ? ACTIVATION_TANH : ACTIVATION_RELU);
         return finish_layer(call, layer);
     }
     Op *call = start_layer(mode == MODE_GRU ? "gru" : "lstm", layer);
-    op_set_integer(call, "gate_activation", SIGMOID);
-    op_set_integer(call, "candidate_activation", TANH);
+    op_set_integer(call, "gate_activation", ACTIVATION_SIGMOID);
+    op_set_integer(call, "candidate_activation", ACTIVATION_TANH);
     if (mode == MODE_GRU) {
         op_set_integer(call, "resets_product", true);
         op_set_integer(call, "update_keeps", true);
     } else {
-        op_set_integer(call, "cell_activation", TANH);
+        op_set_integer(call, "cell_activation", ACTIVATION_TANH);
     }
     return finish_layer(call, layer);
 }
@@ -273,19 +267,12 @@ static void import_rnn(Import *import) {
 
 /* Single steps. */
 
-static Value *activate(Import *import, const char *name, Activation otherwise, Value *x) {
-    switch (attribute_integer(import, name, otherwise)) {
-    case IDENTITY:
-        return x;
-    case SIGMOID:
-        return ir_unary(FUNCTION_SIGMOID, x);
-    case TANH:
-        return ir_unary(FUNCTION_TANH, x);
-    case RELU:
-        return ir_max(x, ir_like(x, 0));
-    default:
+static Value *activate_by(Import *import, const char *name, Activation otherwise, Value *x) {
+    const int64_t code = attribute_integer(import, name, otherwise);
+    if (code < ACTIVATION_IDENTITY || code > ACTIVATION_RELU) {
         import_fail(import, "%s must be 0 (identity), 1 (sigmoid), 2 (tanh) or 3 (relu)", name);
     }
+    return activate(x, (Activation)code);
 }
 
 /* `count` of the gates that lie side by side in a matrix. */
@@ -303,12 +290,12 @@ static void import_gru_unit(Import *import) {
     if (has_input(import, "Bias")) {
         x = ir_add(x, input_as(import, "Bias", x->element, SHAPE(dim_times(size, 3))));
     }
-    Value *gates = activate(import, "gate_activation", SIGMOID,
-                            ir_add(ir_matmul(state, gate_weights), gate_columns(x, size, 0, 2)));
+    Value *gates = activate_by(import, "gate_activation", ACTIVATION_SIGMOID,
+                               ir_add(ir_matmul(state, gate_weights), gate_columns(x, size, 0, 2)));
     Value *reset_state = ir_multiply(gate_columns(gates, size, 1, 1), state);
     Value *candidate =
-        activate(import, "activation", TANH,
-                 ir_add(ir_matmul(reset_state, candidate_weights), gate_columns(x, size, 2, 1)));
+        activate_by(import, "activation", ACTIVATION_TANH,
+                    ir_add(ir_matmul(reset_state, candidate_weights), gate_columns(x, size, 2, 1)));
     const bool update_keeps = attribute_bool(import, "origin_mode", false);
     Value *from = update_keeps ? candidate : state;
     Value *to = update_keeps ? state : candidate;

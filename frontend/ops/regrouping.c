@@ -3,6 +3,7 @@
  *
  * A rank table is held as a vector, the sequences from longest to shortest, whose LoD is that of
  * the ranked tensor down to the ranked level. */
+#include "frontend/extents.h"
 #include "frontend/indices.h"
 #include "frontend/operands.h"
 #include "frontend/regions.h"
@@ -29,7 +30,8 @@ static RankTable input_table(Import *import) {
 }
 
 static Content input_rows(Import *import, const char *slot) {
-    return (Content){.value = rows_input(import, slot), .lod = input_lod(import, slot, 0)};
+    return (Content){.value = input_of_least_rank(import, slot, 1),
+                     .lod = input_lod(import, slot, 0)};
 }
 
 /* Whole numbers of sequences, or of rows if there are no sequences. */
