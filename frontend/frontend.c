@@ -5,6 +5,7 @@
 #include "frontend/options.h"
 #include "frontend/state.h"
 #include "frontend/survey.h"
+#include "frontend/user_op.h"
 
 enum { IMPORTS_PER_OP = 64, SPARE_OPS = 50000 };
 
@@ -12,6 +13,7 @@ typedef struct Translation {
     Flow *flow;
     FrontendSurvey survey;
     Map importers;
+    Map user_ops;
     Map shapes;    /* from a feed's name to its ShapeOption */
     Map needs_lod; /* the feeds that hold sequences although they are not declared to */
     Import import;
@@ -32,6 +34,14 @@ static void read_shape_options(Translation *translation, const FrontendOptions *
                          options->shapes.items[i], option->name, survey_list_names(context, feeds));
         }
         map_put(&translation->shapes, option->name, option);
+    }
+}
+
+static void load_user_ops(Translation *translation, const FrontendOptions *options) {
+    Context *context = translation->flow->context;
+    EACH(i, options->user_ops) {
+        const UserOpOption option = option_parse_user_op(context, options->user_ops.items[i]);
+        map_put(&translation->user_ops, option.type, user_op_load(context, option));
     }
 }
 
@@ -133,6 +143,7 @@ static void build_module(void *argument) {
     import->module = module_create(context);
     import->state->flow = flow;
     import->state->importers = translation->importers;
+    import->state->user_ops = translation->user_ops;
     import->state->contents = NEW_ARRAY(context, Content, flow->variables.count);
     import->state->initial = NEW_ARRAY(context, Content, flow->variables.count);
     import->state->frames[0].target = import->module->body;
@@ -168,6 +179,7 @@ Module *frontend_import(Context *context, const SourceProgram *program,
     Translation translation = {
         .flow = flow_create(context, program),
         .importers = importers_by_type(context),
+        .user_ops = {.context = context},
         .shapes = {.context = context},
         .needs_lod = {.context = context},
         .import = {.context = context, .program = program, .block = program->blocks.items[0]},
@@ -175,6 +187,7 @@ Module *frontend_import(Context *context, const SourceProgram *program,
     translation.survey = survey_flow(translation.flow, options);
     check_survey(context, &translation.survey);
     read_shape_options(&translation, options);
+    load_user_ops(&translation, options);
     /* Paddle accepts LoD on any feed, whatever its declaration says. */
     while (!context_try(context, build_module, &translation)) {
         const ImportState *state = translation.import.state;

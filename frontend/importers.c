@@ -33,6 +33,11 @@ Map importers_by_type(Context *context) {
     return importers;
 }
 
+const void *importer_supplied(const Map *user_ops, const SourceOp *op) {
+    const void *supplied = map_get(user_ops, op->saved_type);
+    return supplied ? supplied : map_get(user_ops, op->type);
+}
+
 static int compare_types(const void *left, const void *right) {
     return strcmp(((const Importer *)left)->type, ((const Importer *)right)->type);
 }

@@ -1,6 +1,8 @@
 /* Walks a block's ops, calling their importers and keeping what each variable holds. */
 #include "frontend/state.h"
 
+#include "frontend/importers.h"
+
 void import_fail(const Import *import, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -128,6 +130,10 @@ static void commit_outputs(const Import *import, const FlowOp *op, const Frame *
 
 /* An op that takes either a tensor or an array has a second importer, named "TYPE[array]". */
 static const Importer *find_importer(const Import *import, const FlowOp *op) {
+    const Importer *supplied = importer_supplied(&import->state->user_ops, op->source);
+    if (supplied) {
+        return supplied;
+    }
     const Map *importers = &import->state->importers;
     EACH(i, op->reads) {
         if (op->reads.items[i]->declaration->kind == SOURCE_TENSOR_ARRAY) {

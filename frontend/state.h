@@ -40,6 +40,7 @@ enum { MAX_FRAMES = 4 * MAX_BLOCK_DEPTH };
 typedef struct ImportState {
     Flow *flow;
     Map importers;
+    Map user_ops;      /* importers too, which come first */
     Content *contents; /* by variable number */
     Content *initial;  /* the same, for what is made on first use: weights and empty arrays */
     Frame frames[MAX_FRAMES];

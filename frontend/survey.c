@@ -8,6 +8,7 @@ typedef struct Surveyor {
     Flow *flow;
     FrontendSurvey survey;
     Map known_types; /* those that have an importer, or are already listed as unsupported */
+    Map user_ops;
     bool *is_written;
     bool *is_read_first;
     Strings read_first; /* the names of those, in order */
@@ -92,7 +93,8 @@ static void list_ops(Surveyor *surveyor, const FlowBlock *block) {
             continue;
         }
         PUSH(context, &surveyor->survey.ops, op->source);
-        if (!map_get(&surveyor->known_types, op->source->type)) {
+        if (!map_get(&surveyor->known_types, op->source->type) &&
+            !importer_supplied(&surveyor->user_ops, op->source)) {
             map_put(&surveyor->known_types, op->source->type, op);
             PUSH(context, &surveyor->survey.unsupported, op->source->saved_type);
         }
@@ -133,12 +135,13 @@ FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
     Surveyor surveyor = {
         .flow = flow,
         .known_types = importers_by_type(context),
+        .user_ops = {.context = context},
         .is_written = NEW_ARRAY(context, bool, flow->variables.count),
         .is_read_first = NEW_ARRAY(context, bool, flow->variables.count),
     };
     EACH(i, options->user_ops) {
         const UserOpOption option = option_parse_user_op(context, options->user_ops.items[i]);
-        map_put(&surveyor.known_types, option.type, option.path);
+        map_put(&surveyor.user_ops, option.type, option.path);
     }
     EACH(i, options->feeds) {
         const char *name = options->feeds.items[i];
