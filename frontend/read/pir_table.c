@@ -104,7 +104,7 @@ static const Row rows[] = {
     {"eye", "@num_rows @num_columns", "Out", ""},
     {"one_hot>one_hot_v2", "X @depth", "Out", "dtype=$"},
     {"sequence_mask", "X @maxlen", "Y", ""},
-    {"shape numel>size", "Input", "Out", ""},
+    {"shape shape64 numel>size", "Input", "Out", ""},
 
     /* Data movement. */
     {"assign_out>assign", "X -", "Out=1", ""},
@@ -277,7 +277,7 @@ static const Row rows[] = {
     {"assert", "Cond Data", "", ""},
 
     /* Ops without a legacy counterpart, whose slots have the names of PIR's arguments. */
-    {"shape64 create_array_like", "input", "out", ""},
+    {"create_array_like", "input", "out", ""},
     {"array_pop", "input", "array_out==0 out", ""},
     {"slice_array_dense", "input @starts", "out", ""},
     {"slice_array", "input @starts @ends", "out", ""},
