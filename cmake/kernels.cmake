@@ -2,6 +2,10 @@
 # pdcc_kernels_ISA passes its PDRT_ISA_ definition on, and needs the functions of step.h.
 
 set(PDCC_KERNEL_ISAS baseline)
+# `wide` is plain C with the vector length and the tiles of AVX-512, so that any CPU can test those.
+if(NOT PDCC_SANITIZE) # which would take minutes to compile it
+  list(APPEND PDCC_KERNEL_ISAS wide)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND PDCC_KERNEL_ISAS avx2 avx512)
 endif()
@@ -10,7 +14,10 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cpu/*.c
 foreach(isa ${PDCC_KERNEL_ISAS})
   add_library(pdcc_kernels_${isa} STATIC EXCLUDE_FROM_ALL ${kernel_sources})
   target_link_libraries(pdcc_kernels_${isa} PUBLIC m)
-  if(NOT isa STREQUAL baseline)
+  if(isa STREQUAL wide)
+    target_compile_definitions(pdcc_kernels_wide PUBLIC PDRT_ISA_PLAIN PDRT_LANES=16)
+    target_compile_options(pdcc_kernels_wide PUBLIC -Wno-psabi)
+  elseif(NOT isa STREQUAL baseline)
     string(TOUPPER ${isa} name)
     target_compile_definitions(pdcc_kernels_${isa} PUBLIC PDRT_ISA_${name})
   endif()

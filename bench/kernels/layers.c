@@ -5,7 +5,7 @@
  * It prints the best time of each layer whose label contains FILTER, the GFLOP/s that direct
  * arithmetic would need for that time, and their share of the measured multiply-add peak. As in a
  * model, the weights come from beyond the second-level cache and the activations were just used. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#define _DEFAULT_SOURCE 1 /* NOLINT(bugprone-reserved-identifier) */
 #include "kernels/cpu/conv2d.h"
 #include "kernels/cpu/depthwise.h"
 #include "kernels/cpu/gemm.h"
@@ -17,9 +17,16 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
-enum { BUFFER_FLOATS = 10 << 20, WEIGHT_CYCLE = 3 << 20, PEAK_CHAINS = 12, PEAK_ROUNDS = 20000 };
+enum {
+    BUFFER_FLOATS = 10 << 20,
+    HUGE_PAGE_BYTES = 2 << 20,
+    WEIGHT_CYCLE = 3 << 20,
+    PEAK_CHAINS = 12,
+    PEAK_ROUNDS = 20000
+};
 
 typedef enum kind {
     GEMM,
@@ -63,6 +70,8 @@ static const layer layers[] = {
     PRODUCT(196, 64, 384), PRODUCT(196, 512, 512), PRODUCT(196, 1024, 256), PRODUCT(784, 40, 72),
     PRODUCT(784, 128, 512), PRODUCT(784, 512, 128), PRODUCT(3136, 16, 16), PRODUCT(3136, 144, 24),
     PRODUCT(3136, 64, 256), PRODUCT(3136, 256, 64), PRODUCT(12544, 16, 96),
+    PRODUCT(784, 58, 58), PRODUCT(6400, 96, 18), PRODUCT(25600, 12, 96), PRODUCT(25600, 24, 4),
+    PRODUCT(1600, 96, 1), DEPTHWISE(28, 58, 3, 1),
     {SCORES, 32, 64, 32, 1, 1, 0}, {SCORES, 128, 64, 128, 1, 1, 0},
     {PLANAR, 224, 3, 16, 3, 2, 0}, {PLANAR, 224, 3, 32, 3, 2, 0}, {PLANAR, 224, 3, 64, 7, 2, 0},
     {CONV, 56, 128, 128, 3, 2, 0}, {CONV, 14, 512, 512, 3, 2, 0}, {CONV, 56, 256, 512, 1, 2, 0},
@@ -70,6 +79,7 @@ static const layer layers[] = {
     THREE_WAYS(56, 64, 64), THREE_WAYS(28, 128, 128), THREE_WAYS(14, 256, 256),
     THREE_WAYS(7, 64, 64), THREE_WAYS(7, 512, 512),
     DEPTHWISE(112, 32, 3, 1), DEPTHWISE(112, 96, 3, 2), DEPTHWISE(56, 24, 3, 1),
+    DEPTHWISE(320, 16, 3, 1), DEPTHWISE(56, 128, 3, 1), DEPTHWISE(14, 256, 3, 1), DEPTHWISE(40, 192, 5, 1),
     DEPTHWISE(28, 192, 3, 1), DEPTHWISE(14, 512, 3, 1), DEPTHWISE(7, 960, 3, 1),
     DEPTHWISE(28, 72, 5, 2), DEPTHWISE(20, 240, 5, 1), DEPTHWISE(4, 96, 5, 1), DEPTHWISE(14, 384, 7, 1),
     {POOL, 112, 64, 64, 3, 2, 0},
@@ -254,10 +264,13 @@ static pdrt_status time_layer(pdrt_context *context, const layer *l, const char 
 
 int main(int count, char **arguments) {
     const size_t floats = 6 * (size_t)BUFFER_FLOATS;
-    float *memory = aligned_alloc(64, floats * sizeof(float));
+    float *memory = aligned_alloc(HUGE_PAGE_BYTES, floats * sizeof(float));
     if (!memory) {
         return 1;
     }
+#if defined(MADV_HUGEPAGE)
+    (void)madvise(memory, floats * sizeof(float), MADV_HUGEPAGE); /* as the runtime does */
+#endif
     for (size_t i = 0; i < floats; i++) {
         memory[i] = (float)(i % 61) * 0.01f - 0.3f;
     }

@@ -8,7 +8,11 @@
 #include "kernels/cpu/epilogue.h"
 #include "kernels/simd/vector.h"
 
+#include <stdbool.h>
+
 PDRT_ISA_BEGIN
+
+#define PDRT_MAX_TILE_HEIGHT 8
 
 /* A part of the matrix that an epilogue speaks of, which need not lie with the rest. */
 typedef struct pdrt_target {
@@ -18,17 +22,22 @@ typedef struct pdrt_target {
     int64_t first_column;
     /* The epilogue, with its bias and residual moved to the part's corner. */
     pdrt_epilogue epilogue;
+    bool raises; /* if the epilogue has a low bound */
+    bool lowers;
 } pdrt_target;
 
 /* `epilogue` may be NULL. */
 PDRT_INLINE pdrt_target pdrt_target_at(float *output, int64_t stride, const pdrt_epilogue *epilogue,
                                        int64_t row, int64_t column) {
-    pdrt_target target = {output, stride, row, column, {.low = -INFINITY, .high = INFINITY}};
+    pdrt_target target = {
+        .output = output, .stride = stride, .first_row = row, .first_column = column};
     if (epilogue) {
         target.epilogue = *epilogue;
         target.epilogue.bias = epilogue->bias ? epilogue->bias + column : NULL;
         target.epilogue.residual =
             epilogue->residual ? epilogue->residual + row * stride + column : NULL;
+        target.raises = epilogue->low != -INFINITY;
+        target.lowers = epilogue->high != INFINITY;
     }
     return target;
 }
@@ -38,46 +47,70 @@ PDRT_INLINE pdrt_vector pdrt_target_bias(const pdrt_target *target, int64_t colu
     return bias ? pdrt_vector_load_first(bias + column, lanes) : pdrt_vector_zero();
 }
 
+PDRT_INLINE void pdrt_tile_add(pdrt_vector *sums, const float *row, int64_t stride, int64_t height,
+                               int64_t width, int64_t last_lanes) {
+    PDRT_UNROLL
+    for (int64_t i = 0; i < height * width; i++) {
+        const int64_t v = i % width;
+        row = i > 0 && v == 0 ? pdrt_pointer_hold(row + stride) : row;
+        const pdrt_vector term =
+            pdrt_vector_load_first(row + v * PDRT_LANES, v + 1 < width ? PDRT_LANES : last_lanes);
+        sums[i] = pdrt_vector_settle(pdrt_vector_add(sums[i], term));
+    }
+}
+
+/* A partial store is long code without masks, so those of a tile share it in a loop. */
+PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t stride,
+                                 int64_t height, int64_t width, int64_t last_lanes) {
+    const bool whole = last_lanes == PDRT_LANES;
+    float *const last_column = row + (width - 1) * PDRT_LANES;
+    pdrt_vector partial[PDRT_MAX_TILE_HEIGHT];
+    PDRT_UNROLL
+    for (int64_t i = 0; i < height * width; i++) {
+        const int64_t v = i % width;
+        row = i > 0 && v == 0 ? (float *)pdrt_pointer_hold(row + stride) : row;
+        if (v + 1 < width || whole) {
+            pdrt_vector_store(row + v * PDRT_LANES, sums[i]);
+        } else {
+            partial[i / width] = sums[i];
+        }
+    }
+    PDRT_NO_UNROLL
+    for (int64_t y = 0; y < height && !whole; y++) {
+        pdrt_vector_store_first(last_column + y * stride, partial[y], last_lanes);
+    }
+}
+
 /* Adds the residual to sums[height][width], clamps them and stores them from element `corner` on.
  * The last vector of each row has `last_lanes`. The height and the width must be constants. */
 PDRT_INLINE void pdrt_target_store(const pdrt_target *target, int64_t corner, pdrt_vector *sums,
                                    int64_t height, int64_t width, int64_t last_lanes) {
     const int64_t stride = target->stride;
-    if (target->epilogue.residual) {
-        const float *row = target->epilogue.residual + corner;
-        PDRT_UNROLL
-        for (int64_t i = 0; i < height * width; i++) {
-            const int64_t v = i % width;
-            row = i > 0 && v == 0 ? pdrt_pointer_hold(row + stride) : row;
-            sums[i] = pdrt_vector_add(
-                sums[i], v + 1 < width ? pdrt_vector_load(row + v * PDRT_LANES)
-                                       : pdrt_vector_load_first(row + v * PDRT_LANES, last_lanes));
-        }
+    const bool whole = last_lanes == PDRT_LANES;
+    const float *residual = target->epilogue.residual;
+    if (residual && whole) {
+        pdrt_tile_add(sums, residual + corner, stride, height, width, PDRT_LANES);
+    } else if (residual) {
+        pdrt_tile_add(sums, residual + corner, stride, height, width, last_lanes);
     }
-    if (target->epilogue.low != -INFINITY) {
+    if (target->raises) {
         const pdrt_vector low = pdrt_vector_splat(target->epilogue.low);
         PDRT_UNROLL
         for (int64_t i = 0; i < height * width; i++) {
             sums[i] = pdrt_vector_raise(sums[i], low);
         }
     }
-    if (target->epilogue.high != INFINITY) {
+    if (target->lowers) {
         const pdrt_vector high = pdrt_vector_splat(target->epilogue.high);
         PDRT_UNROLL
         for (int64_t i = 0; i < height * width; i++) {
             sums[i] = pdrt_vector_lower(sums[i], high);
         }
     }
-    float *row = target->output + corner;
-    PDRT_UNROLL
-    for (int64_t i = 0; i < height * width; i++) {
-        const int64_t v = i % width;
-        row = i > 0 && v == 0 ? (float *)pdrt_pointer_hold(row + stride) : row;
-        if (v + 1 < width) {
-            pdrt_vector_store(row + v * PDRT_LANES, sums[i]);
-        } else {
-            pdrt_vector_store_first(row + v * PDRT_LANES, sums[i], last_lanes);
-        }
+    if (whole) {
+        pdrt_tile_store(sums, target->output + corner, stride, height, width, PDRT_LANES);
+    } else {
+        pdrt_tile_store(sums, target->output + corner, stride, height, width, last_lanes);
     }
 }
 

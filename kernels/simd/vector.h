@@ -116,12 +116,23 @@ PDRT_INLINE pdrt_vector pdrt_vector_load_first(const float *source, int64_t coun
                                : _mm256_maskload_ps(source, pdrt_vector_mask(count));
 }
 
-/* A masked store is microcoded on AMD's cores, so whole vectors avoid it. */
+/* In pieces, since a masked store is microcoded on AMD's cores. */
 PDRT_INLINE void pdrt_vector_store_first(float *target, pdrt_vector value, int64_t count) {
     if (count == PDRT_LANES) {
         _mm256_storeu_ps(target, value);
-    } else {
-        _mm256_maskstore_ps(target, pdrt_vector_mask(count), value);
+        return;
+    }
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count & 4) {
+        _mm_storeu_ps(target, rest);
+        rest = _mm256_extractf128_ps(value, 1);
+    }
+    if (count & 2) {
+        memcpy(target + (count & 4), &rest, 2 * sizeof(float));
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1) {
+        _mm_store_ss(target + (count & 6), rest);
     }
 }
 
@@ -156,12 +167,15 @@ PDRT_INLINE float pdrt_vector_largest(pdrt_vector value) {
 
 #else
 
+/* Tests widen the plain vectors, to try the tiles of instruction sets that their CPU lacks. */
+#if !defined(PDRT_LANES)
 #define PDRT_LANES 4
+#endif
 #if defined(PDRT_ISA_NEON)
 typedef float32x4_t pdrt_vector;
 #define PDRT_LANE(vector, index) (vector)[index]
 #elif defined(__GNUC__)
-typedef float pdrt_vector __attribute__((vector_size(16)));
+typedef float pdrt_vector __attribute__((vector_size(PDRT_LANES * 4)));
 #define PDRT_LANE(vector, index) (vector)[index]
 #else
 typedef struct pdrt_vector {
@@ -180,7 +194,7 @@ typedef struct pdrt_vector {
     return result
 
 PDRT_INLINE pdrt_vector pdrt_vector_splat(float value) {
-    return (pdrt_vector){value, value, value, value};
+    PDRT_RETURN_LANES(value);
 }
 
 static inline pdrt_vector pdrt_vector_gather(const float *source, int64_t count) {
@@ -215,8 +229,11 @@ PDRT_INLINE pdrt_vector pdrt_vector_power_of_two(pdrt_vector shifted) {
 }
 
 PDRT_INLINE float pdrt_vector_total(pdrt_vector value) {
-    return (PDRT_LANE(value, 0) + PDRT_LANE(value, 2)) +
-           (PDRT_LANE(value, 1) + PDRT_LANE(value, 3));
+    PDRT_UNROLL
+    for (int i = PDRT_LANES - 1; i > 0; i--) {
+        PDRT_LANE(value, i & (i - 1)) += PDRT_LANE(value, i);
+    }
+    return PDRT_LANE(value, 0);
 }
 
 PDRT_INLINE float pdrt_vector_largest(pdrt_vector value) {
@@ -245,7 +262,7 @@ PDRT_INLINE pdrt_vector pdrt_vector_lower(pdrt_vector value, pdrt_vector bound) 
 
 #else
 
-#define PDRT_REGISTERS 16
+#define PDRT_REGISTERS (PDRT_LANES == 16 ? 32 : 16)
 
 PDRT_INLINE pdrt_vector pdrt_vector_fma(pdrt_vector a, pdrt_vector b, pdrt_vector c) {
 #if defined(__GNUC__)
@@ -259,7 +276,7 @@ PDRT_INLINE pdrt_vector pdrt_vector_fma(pdrt_vector a, pdrt_vector b, pdrt_vecto
 PDRT_INLINE pdrt_vector pdrt_vector_if_above(pdrt_vector left, pdrt_vector right,
                                              pdrt_vector chosen, pdrt_vector other) {
 #if defined(__GNUC__)
-    typedef int32_t words __attribute__((vector_size(16)));
+    typedef int32_t words __attribute__((vector_size(PDRT_LANES * 4)));
     const words above = (words)(left > right);
     return (pdrt_vector)(((words)chosen & above) | ((words)other & ~above));
 #else
@@ -341,6 +358,15 @@ PDRT_INLINE int64_t pdrt_vector_count(int64_t remaining) {
 PDRT_INLINE pdrt_vector pdrt_vector_hold(pdrt_vector value) {
 #if defined(PDRT_ISA_AVX512) || defined(PDRT_ISA_AVX2)
     __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
+/* Has a value computed by this point. Compilers would otherwise put the work off, and run out of
+ * registers for its operands. */
+PDRT_INLINE pdrt_vector pdrt_vector_settle(pdrt_vector value) {
+#if defined(PDRT_ISA_AVX512) || defined(PDRT_ISA_AVX2)
+    __asm__ volatile("" : "+v"(value));
 #endif
     return value;
 }

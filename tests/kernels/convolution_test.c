@@ -136,8 +136,13 @@ static void depthwise_handles_any_window(void **state) {
         pdrt_context *context = start_trial(seed);
         pdrt_depthwise_shape shape = {.window = random_window()};
         if (seed % 2) {
-            shape.window = square_window(between(1, 11), seed / 8 % 25 + 1, seed & 2 ? 3 : 5,
-                                         seed & 4 ? 1 : 2);
+            shape.window =
+                square_window(between(1, 11), seed / 8 % 25 + 1, ONE_OF(3, 5, 7), seed & 4 ? 1 : 2);
+        }
+        if (seed % 4 == 3) {
+            const int64_t dilation = ONE_OF(1, 2, 3);
+            shape.window.dilation[1] = dilation;
+            shape.window.padding[1] *= dilation;
         }
         shape.batch = ONE_OF(0, 1, 1, 1, 1, 2);
         shape.channels = ONE_OF(0, 1, 3, 8, 16, 24, 33, 72, 150);
