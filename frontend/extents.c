@@ -69,7 +69,7 @@ int64_t attribute_count(Import *import, const char *name, int64_t otherwise) {
 Value *attribute_tensor(Import *import, Element element) {
     static const char *const names[] = {"values",      "fp32_values",  "fp64_values",
                                         "fp16_values", "int32_values", "int64_values",
-                                        "bool_values", "int8_values"};
+                                        "bool_values", "int8_values",  "value"};
     const char *name = names[0];
     for (size_t k = 1; k < COUNT_OF(names) && attribute_reals(import, name).count == 0; k++) {
         name = names[k];

@@ -176,3 +176,49 @@ Value *rank_along(Value *x, int axis, const Dim *kept, bool largest) {
     op_set_integer(call, "largest", largest);
     return ir_move_axis(op_finish(call), last, axis);
 }
+
+Value *scatter(Value *x, Index target, Value *updates, Combination combination, OldElements old) {
+    static const Function functions[] = {[COMBINE_ADD] = FUNCTION_ADD,
+                                         [COMBINE_MULTIPLY] = FUNCTION_MULTIPLY,
+                                         [COMBINE_MIN] = FUNCTION_MIN,
+                                         [COMBINE_MAX] = FUNCTION_MAX};
+    Module *module = x->module;
+    if (combination == COMBINE_MEAN) {
+        Value *one = ir_like(x, 1);
+        Value *counts = scatter(ir_broadcast(one, x->shape), target,
+                                ir_broadcast(one, updates->shape), COMBINE_ADD, old);
+        return ir_divide(scatter(x, target, updates, COMBINE_ADD, old), counts);
+    }
+    Nest write = {.extents = updates->shape, .rank = x->shape.rank, .index = target};
+    if (combination != COMBINE_REPLACE && old == OLD_IS_DROPPED) {
+        write.value = expr_constant(module, x->element,
+                                    function_identity(functions[combination], x->element));
+        x = overwrite(x, write);
+    }
+    write.value = expr_load(ir_cast(updates, x->element), index_of(updates->shape));
+    if (combination != COMBINE_REPLACE) {
+        write.value = expr_binary(functions[combination],
+                                  expr_self(module, x->element, write.rank, target), write.value);
+    }
+    return overwrite(x, write);
+}
+
+Value *scatter_slices(Value *x, int axis, Value *positions, Value *updates, Combination combination,
+                      OldElements old) {
+    positions = ir_flatten(positions);
+    Shape shape = shape_with(x->shape, axis, positions->shape.dims[0]);
+    Index i = index_of(shape);
+    return scatter(x, index_with(i, axis, LOAD(positions, i.at[axis])), ir_reshape(updates, shape),
+                   combination, old);
+}
+
+Value *take_along(Value *x, int axis, Value *positions) {
+    return ir_generate(positions->shape, expr_load(x, index_along(positions, axis)));
+}
+
+const Dim *extent_covering(Value *ids, const char *what) {
+    Module *module = ids->module;
+    ir_check_range(ids, dim_constant(module, 0), dim_constant(module, MAX_EXTENT), what);
+    Value *largest = ir_max(ir_reduce(FUNCTION_MAX, ir_flatten(ids), 1), ir_like(ids, -1));
+    return ir_bind(ir_plus(largest, 1), 0, MAX_EXTENT);
+}

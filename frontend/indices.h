@@ -24,6 +24,10 @@ Value *indices_within(Value *indices, const Dim *extent);
 Value *indices_along(const Import *import, Value *indices, Shape shape, int axis);
 /* The position in the indexed tensor that each element of such indices names. */
 Index index_along(Value *indices, int axis);
+/* The elements of `x` at such positions, which are known to lie within it. */
+Value *take_along(Value *x, int axis, Value *positions);
+/* The least extent that holds all the i64 ids, which must not be negative. `what` names one. */
+const Dim *extent_covering(Value *ids, const char *what);
 
 /* A tensor whose leading axes are merged into one, and checked positions along that axis. */
 typedef struct Rows {
@@ -51,5 +55,25 @@ Value *rank_along(Value *x, int axis, const Dim *kept, bool largest);
 
 /* A copy of `value`, changed by a nest. */
 Value *overwrite(Value *value, Nest change);
+
+/* How a scatter combines the updates of one position, which apply in order. */
+typedef enum Combination {
+    COMBINE_REPLACE,
+    COMBINE_ADD,
+    COMBINE_MULTIPLY,
+    COMBINE_MIN,
+    COMBINE_MAX,
+    COMBINE_MEAN
+} Combination;
+
+/* Whether what was at a position counts among its updates. One without updates stays either way. */
+typedef enum OldElements { OLD_COUNTS, OLD_IS_DROPPED } OldElements;
+
+/* A copy of `x` with each element of `updates` combined into position `target`, which is an index
+ * over the axes of the updates and is known to lie within `x`. */
+Value *scatter(Value *x, Index target, Value *updates, Combination combination, OldElements old);
+/* The reverse of ir_gather, for positions that are known to lie within the axis. */
+Value *scatter_slices(Value *x, int axis, Value *positions, Value *updates, Combination combination,
+                      OldElements old);
 
 #endif

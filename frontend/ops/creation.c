@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum { END_EXCLUDED, END_INCLUDED };
+
 /* The `value` attribute is a float, so wider values are also saved as text. */
 static Value *fill_value(Import *import, Element element) {
     const char *text = attribute_string(import, "str_value", "");
@@ -64,19 +66,24 @@ static const Dim *known_integer(const Value *scalar) {
     return scalar->known ? scalar->known[0] : NULL;
 }
 
-static const Dim *range_length(Value *start, Value *end, Value *step) {
+static Value *divide_down(Value *dividend, Value *divisor) {
+    return element_is_float(dividend->element)
+               ? ir_unary(FUNCTION_FLOOR, ir_divide(dividend, divisor))
+               : ir_binary(FUNCTION_FLOOR_DIVIDE, dividend, divisor);
+}
+
+static const Dim *range_length(const Import *import, Value *start, Value *end, Value *step) {
     Module *module = start->module;
     ir_check(ir_binary(FUNCTION_NOT_EQUAL, step, ir_like(step, 0)), "the step must not be 0");
     const Dim *first = known_integer(start);
     const Dim *last = known_integer(end);
     const Dim *stride = known_integer(step);
-    if (first && last && stride && stride->least > 0) {
+    if (import->variant == END_EXCLUDED && first && last && stride && stride->least > 0) {
         return dim_max(dim_ceil_divide(dim_subtract(last, first), stride), dim_constant(module, 0));
     }
-    Value *length =
-        element_is_float(start->element)
-            ? ir_unary(FUNCTION_CEIL, ir_divide(ir_subtract(end, start), step))
-            : ir_times(ir_binary(FUNCTION_FLOOR_DIVIDE, ir_subtract(start, end), step), -1);
+    Value *length = import->variant == END_INCLUDED
+                        ? ir_plus(divide_down(ir_subtract(end, start), step), 1)
+                        : ir_times(divide_down(ir_subtract(start, end), step), -1);
     ir_check(ir_less(length, ir_like(length, (double)MAX_EXTENT)), "the range is too long");
     return ir_bind(length, 0, MAX_EXTENT);
 }
@@ -86,16 +93,15 @@ static void import_range(Import *import) {
     Element element = attribute_element(import, "dtype", start->element);
     start = ir_cast(start, element);
     Value *step = ir_cast(scalar_input(import, "Step"), element);
-    const Dim *length = range_length(start, ir_cast(scalar_input(import, "End"), element), step);
+    const Dim *length =
+        range_length(import, start, ir_cast(scalar_input(import, "End"), element), step);
     Value *positions = ir_cast(positions_below(length), element);
     output(import, "Out", ir_add(start, ir_multiply(positions, step)));
 }
 
 /* Each half is measured from its own end, so that both ends are exact. */
-static void import_linspace(Import *import) {
-    Value *start = scalar_input(import, "Start");
-    Element element = attribute_element(import, "dtype", start->element);
-    start = ir_cast(ir_cast(start, element), ELEMENT_F64);
+static Value *evenly_spaced(Import *import, Element element) {
+    Value *start = ir_cast(ir_cast(scalar_input(import, "Start"), element), ELEMENT_F64);
     Value *stop = ir_cast(ir_cast(scalar_input(import, "Stop"), element), ELEMENT_F64);
     const Dim *count = ir_bind(scalar_input(import, "Num"), 0, MAX_EXTENT);
     const Dim *one = dim_constant(import->module, 1);
@@ -105,7 +111,17 @@ static void import_linspace(Import *import) {
     Value *is_early = ir_less(positions, ir_dim(ELEMENT_F64, dim_max(dim_over(count, 2), one)));
     Value *early = ir_add(start, ir_multiply(step, positions));
     Value *late = ir_subtract(stop, ir_multiply(step, ir_subtract(last, positions)));
-    output(import, "Out", ir_cast(ir_select(is_early, early, late), element));
+    return ir_select(is_early, early, late);
+}
+
+static void import_spaced(Import *import) {
+    Element element = attribute_element(import, "dtype", input(import, "Start")->element);
+    Value *out = evenly_spaced(import, element);
+    if (has_input(import, "Base")) {
+        Value *base = ir_cast(ir_cast(scalar_input(import, "Base"), element), ELEMENT_F64);
+        out = ir_binary(FUNCTION_POWER, base, out);
+    }
+    output(import, "Out", ir_cast(out, element));
 }
 
 static void import_eye(Import *import) {
@@ -132,14 +148,18 @@ IMPORTERS(creation) = {
     {"empty", .import = import_fill_constant},
     {"empty_like", .import = import_fill_like},
     {"eye", .import = import_eye},
+    {"fill", .import = import_assign_value},
+    {"fill_any", import_fill_like, .lod_from = "X"},
     {"fill_any_like", import_fill_like, .lod_from = "X"},
     {"fill_constant", .import = import_fill_constant},
     {"fill_constant_batch_size_like", .import = import_fill_batch},
     {"fill_zeros_like", import_fill_like, .lod_from = "X"},
     {"fill_zeros_like2", import_fill_like, .lod_from = "X"},
-    {"linspace", .import = import_linspace},
+    {"linspace", .import = import_spaced},
+    {"logspace", .import = import_spaced},
     {"one_hot", import_one_hot, .variant = IDS_IN_COLUMN, .lod_from = "X"},
     {"one_hot_v2", import_one_hot, .variant = IDS_PLAIN, .lod_from = "X"},
-    {"range", .import = import_range},
+    {"range", import_range, .variant = END_EXCLUDED},
+    {"range_v2", import_range, .variant = END_INCLUDED},
     {0},
 };

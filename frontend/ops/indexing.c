@@ -32,19 +32,19 @@ static void import_gather_nd(Import *import) {
     output(import, "Out", scalar_as_declared(import, "Out", out));
 }
 
-static Value *take_along(Import *import, Value *x, int axis) {
-    Value *indices = indices_along(import, input_indices(import, "Index"), x->shape, axis);
-    return ir_generate(indices->shape, expr_load(x, index_along(indices, axis)));
+static Value *take_indexed(Import *import, Value *x, int axis) {
+    return take_along(x, axis,
+                      indices_along(import, input_indices(import, "Index"), x->shape, axis));
 }
 
 static void import_index_sample(Import *import) {
-    output(import, "Out", take_along(import, input_of_rank(import, "X", 2), 1));
+    output(import, "Out", take_indexed(import, input_of_rank(import, "X", 2), 1));
 }
 
 static void import_take_along_axis(Import *import) {
     Value *x = input(import, "Input");
     output(import, "Result",
-           take_along(import, x, attribute_axis(import, "Axis", 0, x->shape.rank)));
+           take_indexed(import, x, attribute_axis(import, "Axis", 0, x->shape.rank)));
 }
 
 static void import_masked_select(Import *import) {
@@ -76,6 +76,45 @@ static void import_multiplex(Import *import) {
     output(import, "Out", out);
 }
 
+/* An id becomes its position within this shard, or else the value to ignore. */
+static void import_shard_index(Import *import) {
+    Value *ids = input_indices(import, "X");
+    const Dim *count = dim_constant(import->module, attribute_count(import, "index_num", 0));
+    const Dim *shards = dim_constant(import->module, attribute_count(import, "nshards", 0));
+    ir_check_range(ids, dim_constant(import->module, 0), count, "an id");
+    Value *size = ir_dim(ELEMENT_I64, dim_ceil_divide(count, shards));
+    Value *is_here =
+        ir_equal(ir_divide(ids, size), attribute_scalar(import, "shard_id", NULL, ELEMENT_I64, 0));
+    Value *out = ir_select(is_here, ir_binary(FUNCTION_MODULO, ids, size),
+                           attribute_scalar(import, "ignore_value", NULL, ELEMENT_I64, -1));
+    output(import, "Out", ir_cast(out, input(import, "X")->element));
+}
+
+/* A row of the tree holds a node's item, its layer, its parent and its children. Node 0 pads. */
+static void import_tdm_child(Import *import) {
+    enum { FIRST_CHILD = 3 };
+    Module *module = import->module;
+    Value *tree = ir_cast(input_of_rank(import, "TreeInfo", 2), ELEMENT_I64);
+    Value *nodes = input_indices(import, "X");
+    int last = nodes->shape.rank;
+    const Dim *count = dim_constant(module, attribute_count(import, "child_nums", 1));
+    ir_require_at_most(dim_plus(count, FIRST_CHILD), tree->shape.dims[1],
+                       "the tree needs {} columns, but it has {}");
+    const Dim *start = dim_constant(module, 0);
+    const Dim *one = dim_constant(module, 1);
+    Value *children =
+        ir_gather(ir_slice(tree, 1, dim_plus(start, FIRST_CHILD), count, 1), 0, nodes, "a node");
+    Value *zero = ir_like(tree, 0);
+    Value *is_barren = ir_binary(FUNCTION_OR, ir_equal(ir_unsqueeze(nodes, last), zero),
+                                 ir_equal(ir_slice(children, last, start, one, 1), zero));
+    children = ir_select(is_barren, zero, children);
+    Value *items = ir_gather(ir_flatten(ir_slice(tree, 1, start, one, 1)), 0, children, "a child");
+    Value *is_leaf = ir_cast(ir_select(is_barren, zero, items), ELEMENT_BOOL);
+    Element element = attribute_element(import, "dtype", ELEMENT_I32);
+    output(import, "Child", ir_cast(children, element));
+    output(import, "LeafMask", ir_cast(is_leaf, element));
+}
+
 IMPORTERS(indexing) = {
     {"gather", import_gather, .limits = "The axis must be a constant."},
     {"gather_nd", .import = import_gather_nd},
@@ -85,7 +124,9 @@ IMPORTERS(indexing) = {
     {"lookup_table_v2", import_lookup_table, .variant = IDS_PLAIN, .lod_from = "Ids"},
     {"masked_select", .import = import_masked_select},
     {"multiplex", .import = import_multiplex},
+    {"shard_index", import_shard_index, .lod_from = "X"},
     {"take_along_axis", .import = import_take_along_axis},
+    {"tdm_child", .import = import_tdm_child},
     {"where_index", .import = import_where_index},
     {0},
 };

@@ -1,6 +1,8 @@
 /* Ops that join tensors along an axis, and their inverses. */
 #include "frontend/extents.h"
 
+enum { PARTS_JOINED, PARTS_ADDED };
+
 static Values some_inputs(Import *import, const char *slot) {
     Values values = inputs(import, slot);
     if (values.count == 0) {
@@ -68,6 +70,29 @@ static void import_stack(Import *import) {
         PUSH(import->context, &layers, ir_unsqueeze(part, axis));
     }
     output(import, "Y", ir_concat(layers.items, layers.count, axis));
+}
+
+/* The same run of columns from each matrix. A length of -1 takes the rest of them. */
+static void import_partial(Import *import) {
+    Shape shape = input_of_rank(import, "X", 2)->shape;
+    const Dim *start = attribute_dim(import, "start_index", NULL, 0);
+    start = start->most < 0 ? dim_add(start, shape.dims[1]) : start;
+    const Dim *rest = dim_subtract(shape.dims[1], start);
+    const Dim *length = attribute_dim(import, "length", NULL, -1);
+    length = length->most < 0 ? rest : length;
+    ir_require_at_most(dim_constant(import->module, 0), start,
+                       "the first column must be at least {}, but it is {}");
+    ir_require_at_most(length, rest, "the op takes {} columns, but only {} are left");
+    Values parts = inputs(import, "X");
+    Value *sum = NULL;
+    EACH(k, parts) {
+        parts.items[k] =
+            ir_slice(ir_assume(parts.items[k], shape, "each matrix"), 1, start, length, 1);
+        if (import->variant == PARTS_ADDED) {
+            sum = sum ? ir_add(sum, parts.items[k]) : parts.items[k];
+        }
+    }
+    output(import, "Out", sum ? sum : ir_concat(parts.items, parts.count, 1));
 }
 
 static Dims equal_sections(Import *import, const Dim *extent, int count) {
@@ -151,6 +176,8 @@ static const char axis_limits[] = "The axis must be a constant.";
 
 IMPORTERS(joining) = {
     {"concat", import_concat, .lod_from = "X", .limits = axis_limits},
+    {"partial_concat", import_partial, .variant = PARTS_JOINED},
+    {"partial_sum", import_partial, .variant = PARTS_ADDED},
     {"split", import_split, .limits = axis_limits},
     {"stack", .import = import_stack},
     {"unbind", .import = import_unbind},

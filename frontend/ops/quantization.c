@@ -165,6 +165,16 @@ static void import_dequantize(Import *import) {
                       attribute_real(import, "max_range", 127)));
 }
 
+/* The table holds the magnitudes, and the top bit of a code is its sign. */
+static void import_dequantize_log(Import *import) {
+    enum { LEVELS = 128 };
+    Value *codes = input_indices(import, "X");
+    Value *levels = ir_binary(FUNCTION_MODULO, codes, ir_like(codes, LEVELS));
+    Value *sizes = ir_gather(ir_flatten(input_reals(import, "Dict")), 0, levels, "a level");
+    output(import, "Out",
+           ir_select(ir_less(codes, ir_like(codes, 0)), ir_unary(FUNCTION_NEGATE, sizes), sizes));
+}
+
 /* With two scales, X is the product of a weight quantised by channel and a quantised activation. */
 static void import_channel_dequantize(Import *import) {
     Value *x = input_reals(import, "X");
@@ -216,7 +226,9 @@ static void import_dequantize_linear(Import *import) {
 }
 
 IMPORTERS(quantization) = {
+    {"dequantize_abs_max", import_dequantize, .lod_from = "X"},
     {"dequantize_linear", .import = import_dequantize_linear},
+    {"dequantize_log", import_dequantize_log, .lod_from = "X"},
     {"fake_channel_wise_dequantize_max_abs", import_channel_dequantize, .lod_from = "X"},
     {"fake_channel_wise_quantize_abs_max", import_channel_abs_max, .variant = QUANTIZE_ONLY},
     {"fake_channel_wise_quantize_dequantize_abs_max", import_channel_abs_max,

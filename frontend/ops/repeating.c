@@ -74,6 +74,43 @@ static void import_expand_as_v2(Import *import) {
                         target ? target->shape : attribute_shape(import, "target_shape", NULL));
 }
 
+static void import_broadcast_tensors(Import *import) {
+    Values tensors = inputs(import, "X");
+    Value *all = ir_number(import->module, ELEMENT_BOOL, 0);
+    EACH(k, tensors) {
+        all = ir_select(all, all, ir_cast(tensors.items[k], ELEMENT_BOOL));
+    }
+    EACH(k, tensors) {
+        output_with_lod(import, "Out", k, ir_broadcast(tensors.items[k], all->shape), (Lod){0});
+    }
+}
+
+/* The sum that undoes a broadcast from the shape of the target. */
+static void import_reduce_as(Import *import) {
+    Shape target = input(import, "target")->shape;
+    Value *x = input_of_least_rank(import, "x", target.rank);
+    int added = x->shape.rank - target.rank;
+    unsigned axes = axes_between(0, added);
+    for (int axis = 0; axis < target.rank; axis++) {
+        axes |= (unsigned)dim_is(target.dims[axis], 1) << (added + axis);
+    }
+    Value *sum = ir_squeeze(ir_reduce(FUNCTION_ADD, x, axes), axes_between(0, added));
+    output(import, "out", ir_assume(sum, target, "the sum"));
+}
+
+/* The shape to which two shapes broadcast. */
+static void import_shape_broadcast(Import *import) {
+    Value *shapes[] = {input_of_rank(import, "x", 1), input_of_rank(import, "y", 1)};
+    const Dim *rank = dim_max(value_count(shapes[0]), value_count(shapes[1]));
+    const Dim *none = dim_constant(import->module, 0);
+    for (int k = 0; k < 2; k++) {
+        const Dim *added = dim_subtract(rank, value_count(shapes[k]));
+        shapes[k] = ir_pad(shapes[k], &added, &none, ir_like(shapes[k], 1));
+    }
+    output(import, "out",
+           ir_select(ir_equal(shapes[0], ir_like(shapes[0], 1)), shapes[1], shapes[0]));
+}
+
 static void import_meshgrid(Import *import) {
     Values vectors = inputs(import, "X");
     Shape grid = {0};
@@ -149,15 +186,18 @@ static void import_roll(Import *import) {
 }
 
 IMPORTERS(repeating) = {
+    {"broadcast_tensors", .import = import_broadcast_tensors},
     {"expand", .import = import_expand},
     {"expand_as", .import = import_expand_as},
     {"expand_as_v2", .import = import_expand_as_v2},
     {"expand_v2", .import = import_expand_v2},
     {"flip", import_flip, .lod_from = "X"},
     {"meshgrid", .import = import_meshgrid},
+    {"reduce_as", .import = import_reduce_as},
     {"repeat_interleave", .import = import_repeat_interleave},
     {"reverse", .import = import_flip},
     {"roll", import_roll, .lod_from = "X"},
+    {"shape_broadcast", .import = import_shape_broadcast},
     {"tile", .import = import_tile},
     {0},
 };

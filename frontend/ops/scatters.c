@@ -3,29 +3,6 @@
 #include "frontend/extents.h"
 #include "frontend/indices.h"
 
-/* In place of a function that combines an update with what is there. */
-#define REPLACE FUNCTION_COUNT
-
-/* result[target] = combine(result[target], updates[i]), for each index i of the updates. */
-static Value *scatter(Value *x, Index target, Value *updates, Function combine) {
-    int rank = x->shape.rank;
-    const Expr *value = expr_load(ir_cast(updates, x->element), index_of(updates->shape));
-    if (combine != REPLACE) {
-        value = expr_binary(combine, expr_self(x->module, x->element, rank, target), value);
-    }
-    return overwrite(x, (Nest){updates->shape, rank, target, value, NULL});
-}
-
-/* The reverse of ir_gather, for positions that are known to lie within the axis. */
-static Value *scatter_slices(Value *x, int axis, Value *positions, Value *updates,
-                             Function combine) {
-    positions = ir_flatten(positions);
-    Shape shape = shape_with(x->shape, axis, positions->shape.dims[0]);
-    Index i = index_of(shape);
-    return scatter(x, index_with(i, axis, LOAD(positions, i.at[axis])), ir_reshape(updates, shape),
-                   combine);
-}
-
 static Shape updates_shape(Rows rows) {
     return shape_join(rows.positions->shape, shape_remove(rows.table->shape, 0));
 }
@@ -40,18 +17,16 @@ static void import_scatter(Import *import) {
                            "there are {} ids, but only {} updates");
         updates = ir_slice(updates, 0, dim_constant(import->module, 0), ids->shape.dims[0], 1);
     }
-    bool replaces = attribute_bool(import, "overwrite", true);
-    if (!replaces) {
-        x = scatter_slices(x, 0, ids, ir_broadcast(ir_like(x, 0), updates->shape), REPLACE);
-    }
-    output(import, "Out", scatter_slices(x, 0, ids, updates, replaces ? REPLACE : FUNCTION_ADD));
+    Combination combination =
+        attribute_bool(import, "overwrite", true) ? COMBINE_REPLACE : COMBINE_ADD;
+    output(import, "Out", scatter_slices(x, 0, ids, updates, combination, OLD_IS_DROPPED));
 }
 
 static void import_scatter_nd_add(Import *import) {
     Value *x = input(import, "X");
     Rows rows = rows_at_tuples(import, x, input_indices(import, "Index"));
-    Value *out =
-        scatter_slices(rows.table, 0, rows.positions, input(import, "Updates"), FUNCTION_ADD);
+    Value *out = scatter_slices(rows.table, 0, rows.positions, input(import, "Updates"),
+                                COMBINE_ADD, OLD_COUNTS);
     output(import, "Out", ir_reshape(out, x->shape));
 }
 
@@ -60,7 +35,7 @@ static void import_index_add(Import *import) {
     int axis = attribute_axis(import, "axis", 0, x->shape.rank);
     Value *indices = indices_within(input_index_list(import, "Index"), x->shape.dims[axis]);
     output(import, "Out",
-           scatter_slices(x, axis, indices, input(import, "AddValue"), FUNCTION_ADD));
+           scatter_slices(x, axis, indices, input(import, "AddValue"), COMBINE_ADD, OLD_COUNTS));
 }
 
 /* A mask stands for the coordinates of its true elements. */
@@ -88,27 +63,16 @@ static void import_index_put(Import *import) {
     Value *x = input(import, "x");
     Rows rows = rows_at_coordinates(import, x, read_coordinates(import));
     Value *updates = expand_to(import, input(import, "value"), updates_shape(rows));
-    Function combine = attribute_bool(import, "accumulate", false) ? FUNCTION_ADD : REPLACE;
-    Value *out = scatter_slices(rows.table, 0, rows.positions, updates, combine);
+    Combination combination =
+        attribute_bool(import, "accumulate", false) ? COMBINE_ADD : COMBINE_REPLACE;
+    Value *out = scatter_slices(rows.table, 0, rows.positions, updates, combination, OLD_COUNTS);
     output(import, "out", ir_reshape(out, x->shape));
 }
 
-static Value *scatter_reduce(Value *x, Index target, Value *updates, Function combine,
-                             bool includes_self) {
-    if (combine != REPLACE && !includes_self) {
-        Value *identity = ir_scalar(x->module, x->element, function_identity(combine, x->element));
-        x = scatter(x, target, ir_broadcast(identity, updates->shape), REPLACE);
-    }
-    return scatter(x, target, updates, combine);
-}
-
 static void import_put_along_axis(Import *import) {
-    enum { MEAN = 6 };
-    static const char *const names[] = {"assign", "add",  "mul",  "multiply",
-                                        "amin",   "amax", "mean", NULL};
-    static const Function functions[] = {
-        REPLACE,      FUNCTION_ADD, FUNCTION_MULTIPLY,    FUNCTION_MULTIPLY,
-        FUNCTION_MIN, FUNCTION_MAX, [MEAN] = FUNCTION_ADD};
+    /* In the order of Combination, and then a synonym. */
+    static const char *const names[] = {"assign", "add",  "mul",      "amin",
+                                        "amax",   "mean", "multiply", NULL};
     Value *x = input(import, "Input");
     int axis = attribute_axis(import, "Axis", 0, x->shape.rank);
     Value *indices = indices_along(import, input_indices(import, "Index"), x->shape, axis);
@@ -121,21 +85,21 @@ static void import_put_along_axis(Import *import) {
     }
     updates = expand_to(import, updates, indices->shape);
     int choice = attribute_choice(import, "Reduce", names);
-    bool includes_self = attribute_bool(import, "Include_self", true);
-    Index target = index_along(indices, axis);
-    Value *out = scatter_reduce(x, target, updates, functions[choice], includes_self);
-    if (choice == MEAN) {
-        Value *one = ir_like(x, 1);
-        out = ir_divide(out, scatter_reduce(ir_broadcast(one, x->shape), target,
-                                            ir_broadcast(one, indices->shape), FUNCTION_ADD,
-                                            includes_self));
-    }
-    output(import, "Result", out);
+    Combination combination = choice > COMBINE_MEAN ? COMBINE_MULTIPLY : (Combination)choice;
+    OldElements old = attribute_bool(import, "Include_self", true) ? OLD_COUNTS : OLD_IS_DROPPED;
+    output(import, "Result", scatter(x, index_along(indices, axis), updates, combination, old));
+}
+
+static void import_masked_fill(Import *import) {
+    Value *x = input(import, "x");
+    Value *mask = ir_cast(input(import, "mask"), ELEMENT_BOOL);
+    output(import, "out", ir_select(mask, ir_cast(input(import, "value"), x->element), x));
 }
 
 IMPORTERS(scatters) = {
     {"index_add", import_index_add, .lod_from = "X"},
     {"index_put", .import = import_index_put},
+    {"masked_fill", .import = import_masked_fill},
     {"put_along_axis", import_put_along_axis, .lod_from = "Input"},
     {"scatter", import_scatter, .lod_from = "X"},
     {"scatter_nd_add", import_scatter_nd_add, .lod_from = "X"},

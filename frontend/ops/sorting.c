@@ -4,7 +4,7 @@
 #include "frontend/maths.h"
 
 static void output_ranked(Import *import, Value *x, int axis, Value *positions, bool drops_axis) {
-    Value *values = ir_generate(positions->shape, expr_load(x, index_along(positions, axis)));
+    Value *values = take_along(x, axis, positions);
     unsigned dropped = drops_axis || input(import, "X")->shape.rank == 0 ? 1U << axis : 0;
     output_keeping_rows(import, "Out", 0,
                         scalar_as_declared(import, "Out", ir_squeeze(values, dropped)), "X");
@@ -37,12 +37,61 @@ static void import_kthvalue(Import *import) {
     output_ranked(import, x, axis, position, !attribute_bool(import, "keepdim", false));
 }
 
-static void import_unique(Import *import) {
-    Module *module = import->module;
+/* Whether each element differs from the one before it along the axis. The first does. */
+static Value *changes_along(Value *x, int axis) {
+    Index i = index_of(x->shape);
+    const Expr *before = expr_max(expr_plus(i.at[axis], -1), expr_integer(x->module, 0));
+    const Expr *differs =
+        expr_binary(FUNCTION_NOT_EQUAL, expr_load(x, i), expr_load(x, index_with(i, axis, before)));
+    return ir_generate(x->shape, expr_or(differs, expr_equal(i.at[axis], before)));
+}
+
+/* The least of the commonest values, at its last position. */
+static void import_mode(Import *import) {
+    Value *x = at_least_vector(input(import, "X"));
+    int axis = attribute_axis(import, "axis", -1, x->shape.rank);
+    Value *order = rank_along(x, axis, x->shape.dims[axis], false);
+    Value *ranks = vector_along(positions_below(x->shape.dims[axis]), axis, x->shape.rank);
+    Value *starts =
+        ir_select(changes_along(take_along(x, axis, order), axis), ranks, ir_like(ranks, 0));
+    Value *repeats = ir_subtract(ranks, scan_along(FUNCTION_MAX, starts, axis, 0));
+    Value *best = rank_along(repeats, axis, dim_constant(import->module, 1), true);
+    output_ranked(import, x, axis, take_along(order, axis, best),
+                  !attribute_bool(import, "keepdim", false));
+}
+
+/* The tensor whose distinct slices along `*axis` are wanted. */
+static Value *input_slices(Import *import, int *axis) {
     Integers axes = attribute_integers(import, "axis");
     Value *x =
         axes.count > 0 ? at_least_vector(input(import, "X")) : ir_flatten(input(import, "X"));
-    int axis = axes.count > 0 ? import_axis(import, axes.items[0], x->shape.rank) : 0;
+    *axis = axes.count > 0 ? import_axis(import, axes.items[0], x->shape.rank) : 0;
+    return x;
+}
+
+static void import_unique_consecutive(Import *import) {
+    int axis = 0;
+    Value *x = input_slices(import, &axis);
+    const Dim *length = x->shape.dims[axis];
+    unsigned others = axes_between(0, x->shape.rank) & ~(1U << axis);
+    Value *is_new = ir_flatten(ir_reduce(FUNCTION_OR, changes_along(x, axis), others));
+    Value *positions = positions_below(length);
+    is_new = ir_binary(FUNCTION_OR, is_new, ir_equal(positions, ir_like(positions, 0)));
+    Value *firsts = positions_repeated(is_new);
+    Value *groups = ir_plus(scan_along(FUNCTION_ADD, ir_cast(is_new, ELEMENT_I64), 0, 0), -1);
+    Value *sizes =
+        scatter_slices(ir_broadcast(ir_like(groups, 0), firsts->shape), 0, groups,
+                       ir_broadcast(ir_like(groups, 1), groups->shape), COMBINE_ADD, OLD_COUNTS);
+    Element element = attribute_element(import, "dtype", ELEMENT_I64);
+    output(import, "Out", ir_gather(x, axis, firsts, "a position"));
+    output(import, "Index", ir_cast(groups, element));
+    output(import, "Counts", ir_cast(sizes, element));
+}
+
+static void import_unique(Import *import) {
+    Module *module = import->module;
+    int axis = 0;
+    Value *x = input_slices(import, &axis);
     const Dim *rows = x->shape.dims[axis];
     Op *call = call_on_keys("distinct_rows", ir_move_axis(x, axis, 0));
     Value *groups = op_add_result(call, ELEMENT_I64, SHAPE(rows));
@@ -102,10 +151,12 @@ static const char tie_limits[] = "Of equal elements the earlier comes first, whe
 IMPORTERS(sorting) = {
     {"argsort", import_argsort, .limits = tie_limits},
     {"kthvalue", import_kthvalue, .limits = tie_limits},
+    {"mode", import_mode, .limits = tie_limits},
     {"searchsorted", .import = import_searchsorted},
     {"top_k", import_top_k, .limits = tie_limits},
     {"top_k_v2", import_top_k, .limits = tie_limits},
     {"unique", .import = import_unique},
+    {"unique_consecutive", .import = import_unique_consecutive},
     {"unique_with_counts", .import = import_unique},
     {0},
 };

@@ -84,6 +84,12 @@ static const Row rows[] = {
     {"nonzero>where_index", "Condition", "Out", ""},
     {"searchsorted", "SortedSequence Values", "Out", ""},
     {"bincount", "X Weights @minlength", "Out", ""},
+    {"histogram", "X Weight", "Out", ""},
+    {"median nanmedian", "X", "Out MedianIndex", ""},
+    {"segment_pool", "X SegmentIds", "Out SummedIds", ""},
+    {"send_u_recv>graph_send_recv", "X Src_index Dst_index @out_size", "Out Dst_count", ""},
+    {"send_ue_recv>graph_send_ue_recv", "X Y Src_index Dst_index @out_size", "Out Dst_count", ""},
+    {"send_uv>graph_send_uv", "x y src_index dst_index", "out", ""},
 
     /* New tensors. */
     {"full>fill_constant assign_value", "-", "Out", ""},
@@ -100,7 +106,9 @@ static const Row rows[] = {
     {"bernoulli", "X", "Out", ""},
     {"multinomial", "X @num_samples", "Out", ""},
     {"arange>range", "Start End Step", "Out", ""},
-    {"linspace", "Start Stop Num", "Out", ""},
+    {"range_v2", "Start End Step", "Out", ""},
+    {"linspace logspace", "Start Stop Num Base", "Out", ""},
+    {"tril_indices triu_indices", "", "out", ""},
     {"eye", "@num_rows @num_columns", "Out", ""},
     {"one_hot>one_hot_v2", "X @depth", "Out", "dtype=$"},
     {"sequence_mask", "X @maxlen", "Y", ""},
@@ -113,7 +121,7 @@ static const Row rows[] = {
     {"reshape>reshape2", "X @shape", "Out XShape", ""},
     {"squeeze>squeeze2 unsqueeze>unsqueeze2", "X @axes", "Out XShape", ""},
     {"flatten>flatten_contiguous_range", "X", "Out XShape", ""},
-    {"transpose>transpose2", "X", "Out", "perm>axis"},
+    {"transpose>transpose2 trans_layout>transpose2", "X", "Out", "perm>axis"},
     {"expand>expand_v2", "X @shape", "Out", ""},
     {"expand_as>expand_as_v2", "X Y", "Out", ""},
     {"tile", "X @repeat_times", "Out", ""},
@@ -124,6 +132,9 @@ static const Row rows[] = {
     {"broadcast_tensors meshgrid unbind flip diag>diag_v2 channel_shuffle shuffle_channel "
      "pixel_shuffle pixel_unshuffle temporal_shift",
      "X", "Out", ""},
+    {"fill_diagonal frame overlap_add partial_concat partial_sum shard_index", "X", "Out", ""},
+    {"fill_diagonal_tensor", "X Y", "Out", ""},
+    {"tdm_child", "X TreeInfo", "Child LeafMask", ""},
     {"diag_embed diagonal trace", "Input", "Out", ""},
     {"tril>tril_triu", "X", "Out", "lower=1"},
     {"triu>tril_triu", "X", "Out", "lower=0"},
@@ -230,7 +241,8 @@ static const Row rows[] = {
      "X InScale InAccum InState", "Out OutScale=1 OutState OutAccum", ""},
     {"fake_quantize_range_abs_max", "X InScale Iter", "Out OutScale=1 OutScales", ""},
     {"moving_average_abs_max_scale", "X InAccum InState", "Out OutScale OutState=2 OutAccum=1", ""},
-    {"fake_dequantize_max_abs", "X Scale", "Out", ""},
+    {"fake_dequantize_max_abs dequantize_abs_max", "X Scale", "Out", ""},
+    {"dequantize_log", "X Dict", "Out", ""},
     {"fake_channel_wise_dequantize_max_abs", "X Scales", "Out", ""},
 
     /* Losses and metrics. */
@@ -286,7 +298,7 @@ static const Row rows[] = {
     {"rint variance", "x", "out", ""},
     {"cummax cummin", "x", "out indices", ""},
     {"max_with_index min_with_index", "x", "values indices", ""},
-    {"range_v2", "start end step", "out", ""},
+    {"reduce_as", "x target", "out", ""},
     {"linear_v2", "input weight bias", "out", ""},
     {"shape_broadcast", "x y", "out", ""},
 };
