@@ -65,6 +65,10 @@ Value *merge_axes(Value *value, int begin, int end) {
     return ir_reshape(value, shape_join(leading, shape_part(shape, end, shape.rank)));
 }
 
+Value *transposed(Value *matrices) {
+    return ir_move_axis(matrices, matrices->shape.rank - 1, matrices->shape.rank - 2);
+}
+
 Value *reduce_whole(Function function, Value *value) {
     unsigned axes = axes_between(0, value->shape.rank);
     return ir_squeeze(ir_reduce(function, value, axes), axes);
@@ -72,6 +76,12 @@ Value *reduce_whole(Function function, Value *value) {
 
 Value *euclidean_norm(Value *value, unsigned axes) {
     return ir_unary(FUNCTION_SQRT, ir_reduce(FUNCTION_ADD, square_of(value), axes));
+}
+
+Value *sign_of(Value *value) {
+    Value *zero = ir_like(value, 0);
+    Value *unless_positive = ir_select(ir_less(value, zero), ir_like(value, -1), value);
+    return ir_select(ir_less(zero, value), ir_like(value, 1), unless_positive);
 }
 
 Value *square_of(Value *value) {

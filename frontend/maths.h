@@ -24,6 +24,8 @@ Value *vector_input(Import *import, const char *slot, Element element, const Dim
 Value *at_least_vector(Value *value);
 /* The axes from `begin` up to `end` as one. */
 Value *merge_axes(Value *value, int begin, int end);
+/* With the last two axes swapped. */
+Value *transposed(Value *matrices);
 
 /* The bits of the axes from `begin` up to `end`. */
 static inline unsigned axes_between(int begin, int end) {
@@ -34,6 +36,8 @@ static inline unsigned axes_between(int begin, int end) {
 Value *reduce_whole(Function function, Value *value);
 /* The square root of the sum of squares along the axes, each of which is left with extent 1. */
 Value *euclidean_norm(Value *value, unsigned axes);
+/* -1, 0 or 1. A NaN stays. */
+Value *sign_of(Value *value);
 Value *square_of(Value *value);
 Value *reciprocal_of(Value *value);
 Value *one_minus(Value *value);

@@ -1,5 +1,5 @@
 /* Activation functions and softmax. */
-#include "frontend/maths.h"
+#include "frontend/layers.h"
 
 #include <math.h>
 
@@ -53,6 +53,17 @@ static void import_prelu(Import *import) {
     output(import, "Out", where_above(x, 0, x, ir_multiply(x, slope)));
 }
 
+/* At inference, the random slope is its mean. */
+static void import_rrelu(Import *import) {
+    if (!attribute_bool(import, "is_test", false)) {
+        import_fail(import, "is_test = false is not implemented");
+    }
+    Value *x = real_input(import, "X", 0);
+    double lower = attribute_real(import, "lower", 1.0 / 8);
+    double slope = (lower + attribute_real(import, "upper", 1.0 / 3)) / 2;
+    output(import, "Out", where_above(x, 0, x, ir_times(x, slope)));
+}
+
 static void import_thresholded_relu(Import *import) {
     Value *x = real_input(import, "X", 0);
     Value *otherwise = ir_like(x, attribute_real(import, "value", 0));
@@ -89,8 +100,7 @@ static void import_gelu(Import *import) {
         Value *gate = ir_unary(FUNCTION_SIGMOID, ir_times(cubic, 2 * root_of_two_over_pi));
         output(import, "Out", ir_multiply(x, gate));
     } else {
-        Value *gate = ir_plus(ir_unary(FUNCTION_ERF, ir_times(x, sqrt(0.5))), 1);
-        output(import, "Out", ir_multiply(ir_times(x, 0.5), gate));
+        output(import, "Out", gelu_of(x));
     }
 }
 
@@ -112,7 +122,7 @@ static void import_swiglu(Import *import) {
         y = ir_slice(x, last, half, half, 1);
         x = ir_slice(x, last, dim_constant(import->module, 0), half, 1);
     }
-    output(import, "out", ir_multiply(ir_multiply(x, ir_unary(FUNCTION_SIGMOID, x)), y));
+    output(import, "out", ir_multiply(silu_of(x), y));
 }
 
 static void import_hard_sigmoid(Import *import) {
@@ -220,6 +230,7 @@ IMPORTERS(activation) = {
     {"brelu", import_brelu, .lod_from = "X"},
     {"leaky_relu", import_leaky_relu, .lod_from = "X"},
     {"prelu", import_prelu, .lod_from = "X"},
+    {"rrelu", import_rrelu, .lod_from = "X", .limits = "Training mode is refused."},
     {"thresholded_relu", import_thresholded_relu, .lod_from = "X"},
     {"elu", import_elu, .lod_from = "X"},
     {"celu", import_celu, .lod_from = "X"},

@@ -1,5 +1,5 @@
 /* Convolutions and their transposes. The variant is the number of spatial axes. */
-#include "frontend/maths.h"
+#include "frontend/layers.h"
 #include "frontend/window.h"
 
 static Value *channels_last_input(Import *import) {
@@ -24,11 +24,19 @@ static void refuse_fusions(Import *import) {
     }
 }
 
+/* The ops that cuDNN's passes make have an activation, and may add a residual before it. */
 static void output_convolved(Import *import, Value *result) {
     refuse_fusions(import);
-    if (has_input(import, "Bias")) {
-        const Dim *filters = result->shape.dims[result->shape.rank - 1];
-        result = ir_add(result, vector_input(import, "Bias", result->element, filters, 0));
+    result = with_bias(import, result, "Bias");
+    if (has_attribute(import, "activation")) {
+        if (attribute_integers(import, "split_channels").count > 0) {
+            import_fail(import, "split_channels is not implemented");
+        }
+        if (has_input(import, "ResidualData")) {
+            Value *residual = input_of_rank(import, "ResidualData", result->shape.rank);
+            result = ir_add(result, to_channels_last(import, residual));
+        }
+        result = with_activation(import, result, "activation");
     }
     output(import, "Output", from_channels_last(import, result));
 }
@@ -199,6 +207,8 @@ IMPORTERS(convolution) = {
     {"conv2d", import_convolution, 2, "Input", fusion_limits},
     {"conv3d", import_convolution, 3, "Input", fusion_limits},
     {"depthwise_conv2d", import_convolution, 2, "Input", fusion_limits},
+    {"conv2d_fusion", import_convolution, 2, "Input", "split_channels is refused."},
+    {"fused_conv2d_add_act", import_convolution, 2, "Input", "split_channels is refused."},
     {"conv2d_transpose", import_transposed, 2, .limits = fusion_limits},
     {"conv3d_transpose", import_transposed, 3, .limits = fusion_limits},
     {"depthwise_conv2d_transpose", import_transposed, 2, .limits = fusion_limits},

@@ -270,14 +270,6 @@ static void import_clip(Import *import) {
     output(import, "Out", ir_cast(ir_min(ir_max(x, low), high), x->element));
 }
 
-static void import_clip_by_norm(Import *import) {
-    Value *x = real_input(import, "X", 0);
-    Value *limit = ir_like(x, attribute_real(import, "max_norm", 1));
-    Value *norm = euclidean_norm(x, axes_between(0, x->shape.rank));
-    Value *factor = ir_select(ir_less(limit, norm), ir_divide(limit, norm), ir_like(x, 1));
-    output(import, "Out", ir_multiply(x, factor));
-}
-
 IMPORTERS(elementwise) = {
     {"elementwise_add", import_binary, FUNCTION_ADD, .lod_from = "X"},
     {"elementwise_sub", import_binary, FUNCTION_SUBTRACT, .lod_from = "X"},
@@ -319,6 +311,5 @@ IMPORTERS(elementwise) = {
     {"scale", import_scale, .lod_from = "X"},
     {"pow", import_pow, .lod_from = "X"},
     {"clip", import_clip, .lod_from = "X"},
-    {"clip_by_norm", import_clip_by_norm, .lod_from = "X"},
     {0},
 };

@@ -1,5 +1,5 @@
 /* Normalisation layers, and the per-channel scaling that they end with. */
-#include "frontend/maths.h"
+#include "frontend/layers.h"
 
 typedef struct Moments {
     Value *mean;
@@ -105,19 +105,9 @@ static void import_affine_channel(Import *import) {
 static void import_layer_norm(Import *import) {
     Value *x = real_input(import, "X", 1);
     int axis = attribute_axis(import, "begin_norm_axis", 1, x->shape.rank);
-    Value *rows = merge_axes(x, axis, x->shape.rank);
-    Value *parameter = optional_input(import, has_input(import, "Scale") ? "Scale" : "Bias");
-    if (parameter) {
-        rows =
-            ir_assume_dim(rows, axis, value_count(parameter), "the normalised part of the input");
-    }
-    const Dim *width = rows->shape.dims[axis];
-    Value *y = ir_layer_norm(rows, vector_input(import, "Scale", x->element, width, 1),
-                             vector_input(import, "Bias", x->element, width, 0),
-                             attribute_real(import, "epsilon", 1e-5));
-    output(import, "Y", axis == x->shape.rank - 1 ? y : ir_reshape(y, x->shape));
+    output(import, "Y", layer_normalized(import, x, axis, "Bias"));
     if (needs_output(import, "Mean") || needs_output(import, "Variance")) {
-        Moments moments = moments_along(rows, 1U << axis);
+        Moments moments = moments_along(x, axes_between(axis, x->shape.rank));
         Shape shape = shape_part(x->shape, 0, axis);
         if (declared_output_rank(import, "Mean") != axis) {
             shape = SHAPE(shape_count(import->module, shape));
@@ -125,6 +115,26 @@ static void import_layer_norm(Import *import) {
         output_statistic(import, "Mean", ir_reshape(moments.mean, shape));
         output_statistic(import, "Variance", ir_reshape(moments.variance, shape));
     }
+}
+
+static void import_rms_norm(Import *import) {
+    if (attribute_real(import, "quant_scale", 0) > 0) {
+        import_fail(import, "a positive quant_scale is not implemented");
+    }
+    Value *x = real_input(import, "x", 1);
+    Shape shape = x->shape;
+    int axis = attribute_axis(import, "begin_norm_axis", 1, shape.rank);
+    if (has_input(import, "residual") || has_input(import, "bias")) {
+        x = merge_axes(ir_add(x, ir_assume(input(import, "residual"), shape, "residual")), axis,
+                       shape.rank);
+        x = with_bias(import, x, "bias");
+        output(import, "residual_out", ir_reshape(x, shape));
+    } else {
+        x = merge_axes(x, axis, shape.rank);
+    }
+    x = ir_multiply(x, inverse_deviation(import, ir_mean(square_of(x), 1U << axis)));
+    x = ir_multiply(x, vector_input(import, "norm_weight", x->element, x->shape.dims[axis], 1));
+    output(import, "out", ir_reshape(with_bias(import, x, "norm_bias"), shape));
 }
 
 static unsigned image_axes(Import *import, const Value *x) {
@@ -255,6 +265,7 @@ IMPORTERS(normalization) = {
      .limits = "In training mode, the statistics are those of this process's batch."},
     {"affine_channel", import_affine_channel, .lod_from = "X"},
     {"layer_norm", import_layer_norm, .lod_from = "X"},
+    {"rms_norm", import_rms_norm, .lod_from = "x", .limits = "Quantised output is refused."},
     {"instance_norm", import_instance_norm, .lod_from = "X"},
     {"group_norm", import_group_norm, .lod_from = "X"},
     {"data_norm", import_data_norm, .lod_from = "X"},

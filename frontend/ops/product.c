@@ -1,53 +1,12 @@
-/* Products of vectors and matrices, and the inverse. */
-#include "frontend/maths.h"
-
-#include <math.h>
-
-static Value *transposed(Value *matrices) {
-    return ir_move_axis(matrices, matrices->shape.rank - 1, matrices->shape.rank - 2);
-}
-
-/* The number of leading axes that count as rows. */
-static int row_axes(Import *import, const char *name, const Value *value) {
-    int64_t count = attribute_integer(import, name, 1);
-    if (count < 1 || count >= value->shape.rank) {
-        import_fail(import, "%s is %lld, which does not split %s into rows and columns", name,
-                    (long long)count, value_type_string(value));
-    }
-    return (int)count;
-}
-
-/* The product of `x` and `y` seen as matrices whose rows span that many of their axes. */
-static Value *flattened_product(Value *x, int x_rows, Value *y, int y_rows) {
-    Shape shape =
-        shape_join(shape_part(x->shape, 0, x_rows), shape_part(y->shape, y_rows, y->shape.rank));
-    Value *right = merge_axes(merge_axes(y, y_rows, y->shape.rank), 0, y_rows);
-    return ir_reshape(ir_matmul(merge_axes(x, x_rows, x->shape.rank), right), shape);
-}
+/* Products of vectors and matrices. */
+#include "frontend/layers.h"
 
 static void import_mul(Import *import) {
     Value *x = input(import, "X");
     Value *y = input(import, "Y");
-    int x_rows = row_axes(import, "x_num_col_dims", x);
-    output(import, "Out", flattened_product(x, x_rows, y, row_axes(import, "y_num_col_dims", y)));
-}
-
-static void import_fc(Import *import) {
-    static const char *const activations[] = {"", "relu", NULL};
-    Value *x = real_input(import, "Input", 2);
-    Value *weights = input_of_rank(import, "W", 2);
-    if (attribute_bool(import, "padding_weights", false)) {
-        const Dim *none[] = {dim_constant(import->module, 0), dim_constant(import->module, 0)};
-        const Dim *crop[] = {dim_constant(import->module, -4), dim_constant(import->module, -4)};
-        weights = ir_pad(weights, none, crop, ir_like(weights, 0));
-    }
-    Value *result = flattened_product(x, row_axes(import, "in_num_col_dims", x), weights, 1);
-    if (has_input(import, "Bias")) {
-        result =
-            ir_add(result, vector_input(import, "Bias", x->element, weights->shape.dims[1], 0));
-    }
-    bool rectifies = attribute_choice(import, "activation_type", activations) != 0;
-    output(import, "Out", rectifies ? ir_clamp(result, 0, INFINITY) : result);
+    int x_rows = attribute_row_axes(import, "x_num_col_dims", x);
+    output(import, "Out",
+           flattened_product(x, x_rows, y, attribute_row_axes(import, "y_num_col_dims", y)));
 }
 
 /* A vector is a row on the left and a column on the right, and that axis leaves the result. */
@@ -100,8 +59,19 @@ static void import_mv(Import *import) {
            general_product(import, x, false, input_of_rank(import, "Vec", 1), false));
 }
 
+static void import_multi_dot(Import *import) {
+    Value *product = input(import, "X");
+    Values factors = inputs(import, "X");
+    for (int index = 1; index < factors.count; index++) {
+        product = general_product(import, product, false, factors.items[index], false);
+    }
+    output_reduced(import, "Out", product);
+}
+
+/* The variant is the rank of the factors. */
 static void import_addmm(Import *import) {
-    Value *product = ir_matmul(input_of_rank(import, "X", 2), input_of_rank(import, "Y", 2));
+    Value *x = input_of_rank(import, "X", import->variant);
+    Value *product = ir_matmul(x, input_of_rank(import, "Y", import->variant));
     Value *addend = ir_times(input(import, "Input"), attribute_real(import, "Beta", 1));
     output(import, "Out", ir_add(ir_times(product, attribute_real(import, "Alpha", 1)), addend));
 }
@@ -169,19 +139,6 @@ static void import_cross(Import *import) {
                        ir_multiply(rotated(x, axis, 2), rotated(y, axis, 1))));
 }
 
-static void import_inverse(Import *import) {
-    Value *x = real_input(import, "Input", 2);
-    int last = x->shape.rank - 1;
-    x = ir_assume_dim(x, last - 1, x->shape.dims[last], "a square matrix");
-    Value *matrices = ir_cast(x, ELEMENT_F64);
-    Op *call = ir_call(import->module, "inverse");
-    op_add_argument(call, matrices);
-    op_add_result(call, ELEMENT_F64, x->shape);
-    op_set_dim(call, "count", shape_count(import->module, shape_part(x->shape, 0, last - 1)));
-    op_set_dim(call, "order", x->shape.dims[last]);
-    output(import, "Output", ir_cast(op_finish(call), x->element));
-}
-
 static Value *input_rows(Import *import, const char *slot) {
     Value *value = real_input(import, slot, 2);
     return merge_axes(value, 1, value->shape.rank);
@@ -204,23 +161,22 @@ static void import_bilinear_tensor_product(Import *import) {
     Value *left = flattened_product(input_of_rank(import, "X", 2), 1, weights, 1);
     Value *terms = ir_multiply(left, ir_unsqueeze(input_of_rank(import, "Y", 2), 1));
     Value *result = ir_squeeze(ir_reduce(FUNCTION_ADD, terms, 1U << 2), 1U << 2);
-    Value *bias = vector_input(import, "Bias", result->element, result->shape.dims[1], 0);
-    output(import, "Out", ir_add(result, bias));
+    output(import, "Out", with_bias(import, result, "Bias"));
 }
 
 IMPORTERS(product) = {
     {"mul", import_mul, .lod_from = "X"},
-    {"fc", import_fc, .lod_from = "Input"},
     {"matmul", import_matmul, FIRST_VERSION, .lod_from = "X", .limits = "head_number must be 1."},
     {"matmul_v2", import_matmul, SECOND_VERSION, .lod_from = "X"},
     {"bmm", import_matmul, SECOND_VERSION, .lod_from = "X"},
     {"linear_v2", import_linear, .lod_from = "input"},
     {"mv", import_mv, .lod_from = "X"},
-    {"addmm", import_addmm, .lod_from = "Input"},
+    {"multi_dot", import_multi_dot, .lod_from = "X"},
+    {"addmm", import_addmm, 2, .lod_from = "Input"},
+    {"baddbmm", import_addmm, 3, .lod_from = "Input"},
     {"dot", import_dot, .lod_from = NULL},
     {"kron", import_kron, .lod_from = NULL},
     {"cross", import_cross, .lod_from = NULL},
-    {"inverse", import_inverse, .lod_from = "Input"},
     {"cos_sim", import_cos_sim, .lod_from = "X"},
     {"bilinear_tensor_product", import_bilinear_tensor_product, .lod_from = "X"},
     {0},

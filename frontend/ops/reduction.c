@@ -92,6 +92,25 @@ static void import_p_norm(Import *import) {
     output_reduction(import, norm, axes, "keepdim");
 }
 
+static Value *limit_norm(Import *import, Value *x, Value *norm) {
+    Value *limit = ir_like(x, attribute_real(import, "max_norm", 1));
+    return ir_multiply(x, ir_select(ir_less(limit, norm), ir_divide(limit, norm), ir_like(x, 1)));
+}
+
+/* Shrinks each slice along the axis until its norm is within the limit. */
+static void import_renorm(Import *import) {
+    Value *x = real_input(import, "X", 1);
+    unsigned kept = 1U << attribute_axis(import, "axis", 0, x->shape.rank);
+    unsigned axes = axes_between(0, x->shape.rank) & ~kept;
+    output(import, "Out",
+           limit_norm(import, x, norm_of_order(x, attribute_real(import, "p", 2), axes)));
+}
+
+static void import_clip_by_norm(Import *import) {
+    Value *x = real_input(import, "X", 0);
+    output(import, "Out", limit_norm(import, x, euclidean_norm(x, axes_between(0, x->shape.rank))));
+}
+
 static void import_frobenius_norm(Import *import) {
     Value *x = real_input(import, "X", 0);
     unsigned axes = read_axes(import, "dim", x->shape.rank);
@@ -211,6 +230,8 @@ IMPORTERS(reduction) = {
     {"logsumexp", import_logsumexp, .lod_from = NULL},
     {"variance", import_variance, .lod_from = NULL},
     {"p_norm", import_p_norm, .lod_from = NULL},
+    {"renorm", import_renorm, .lod_from = "X"},
+    {"clip_by_norm", import_clip_by_norm, .lod_from = "X"},
     {"frobenius_norm", import_frobenius_norm, .lod_from = NULL},
     {"dist", import_dist, .lod_from = NULL},
     {"norm", import_norm, .lod_from = NULL},

@@ -64,10 +64,7 @@ static void import_rsqrt(Import *import) {
 }
 
 static void import_sign(Import *import) {
-    Value *x = input(import, "X");
-    Value *zero = ir_like(x, 0);
-    Value *unless_positive = ir_select(ir_less(x, zero), ir_like(x, -1), x);
-    output(import, "Out", ir_select(ir_less(zero, x), ir_like(x, 1), unless_positive));
+    output(import, "Out", sign_of(input(import, "X")));
 }
 
 static void import_logit(Import *import) {

@@ -40,6 +40,7 @@ static const Row rows[] = {
     {"increment", "X", "Out", "value>step"},
     {"cast", "X", "Out", "dtype>out_dtype"},
     {"prelu", "X Alpha", "Out", ""},
+    {"rrelu", "X", "Out Noise", ""},
     {"scale", "X @scale", "Out", ""},
     {"clip", "X @min @max", "Out", ""},
 
@@ -60,12 +61,26 @@ static const Row rows[] = {
     {"add_n>sum", "X", "Out", ""},
     {"matmul>matmul_v2", "X Y", "Out", "transpose_x>trans_x transpose_y>trans_y"},
     {"legacy_matmul>matmul", "X Y", "Out", "transpose_x>transpose_X transpose_y>transpose_Y"},
-    {"addmm", "Input X Y", "Out", "alpha>Alpha beta>Beta"},
+    {"addmm baddbmm", "Input X Y", "Out", "alpha>Alpha beta>Beta"},
     {"mv", "X Vec", "Out", ""},
     {"cross", "X Y", "Out", "axis>dim"},
     {"inverse", "Input", "Output", ""},
     {"einsum", "Operands", "Out InnerCache XShape", ""},
-    {"fc", "Input W Bias", "Out", ""},
+    {"det>determinant slogdet>slogdeterminant", "Input", "Out", ""},
+    {"solve triangular_solve", "X Y", "Out", ""},
+    {"multi_dot matrix_power renorm", "X", "Out", ""},
+
+    /* What the optimiser fuses. */
+    {"fc gemm_epilogue>fc", "Input W Bias", "Out", ""},
+    {"fused_conv2d_add_act", "Input Filter Bias ResidualData", "Output Outputs", ""},
+    {"fusion_repeated_fc_relu", "X W Bias", "ReluOut Out", ""},
+    {"fusion_squared_mat_sub", "X Y", "SquaredX SquaredY SquaredXY Out", ""},
+    {"skip_layernorm", "X Y Scale Bias", "Out", ""},
+    {"fused_fc_elementwise_layernorm", "X W Y Bias0 Scale Bias1", "Out Mean Variance", ""},
+    {"fused_embedding_eltwise_layernorm", "Ids Embs Bias Scale", "Out", ""},
+    {"multihead_matmul", "Input W Bias BiasQK", "Out", ""},
+    {"fused_softmax_mask", "X Mask", "Out", ""},
+    {"fused_softmax_mask_upper_triangle fusion_transpose_flatten_concat", "X", "Out", ""},
 
     /* Reductions, scans and searches. */
     {"max>reduce_max min>reduce_min mean>reduce_mean prod>reduce_prod frobenius_norm", "X @dim",
@@ -299,6 +314,7 @@ static const Row rows[] = {
     {"cummax cummin", "x", "out indices", ""},
     {"max_with_index min_with_index", "x", "values indices", ""},
     {"reduce_as", "x target", "out", ""},
+    {"rms_norm", "x bias residual norm_weight norm_bias", "out residual_out inv_var", ""},
     {"linear_v2", "input weight bias", "out", ""},
     {"shape_broadcast", "x y", "out", ""},
 };
