@@ -1,61 +1,8 @@
-/* Recurrent layers and their single steps.
- *
- * A layer is one product that projects all of its input, and then a kernel that walks the
- * sequences with the hidden weights packed. */
-#include "frontend/offsets.h"
-#include "frontend/operands.h"
+/* Recurrent layers over LoD, and single steps of their cells. */
+#include "frontend/layer.h"
 
 /* The fusion_ ops project their input themselves. */
 enum { PLAIN, FUSED, PROJECTED };
-
-/* What the kernels of all cells take. */
-typedef struct Layer {
-    Spans spans;
-    int directions;
-    bool reverse;
-    Value *input; /* [rows, directions * gates] */
-    Value *panels;
-    Value *bias;
-    int state_count;
-    Value *initial[2]; /* [directions, sequences, size] */
-} Layer;
-
-typedef struct LayerResults {
-    Value *history[2]; /* [rows, directions * size] */
-    Value *final[2];
-} LayerResults;
-
-static Op *start_layer(const char *kernel, const Layer *layer) {
-    Op *call = CALL(kernel, layer->spans.starts, layer->spans.lengths, layer->input, layer->panels,
-                    layer->bias);
-    for (int k = 0; k < layer->state_count; k++) {
-        op_add_argument(call, layer->initial[k]);
-    }
-    op_set_dim(call, "walk.rows", layer->input->shape.dims[0]);
-    op_set_dim(call, "walk.sequences", layer->spans.count);
-    op_set_dim(call, "walk.stride", layer->spans.stride);
-    op_set_integer(call, "walk.directions", layer->directions);
-    op_set_integer(call, "walk.reverse", layer->reverse);
-    op_set_dim(call, "size", layer->initial[layer->state_count - 1]->shape.dims[2]);
-    return call;
-}
-
-static LayerResults finish_layer(Op *call, const Layer *layer) {
-    LayerResults results = {0};
-    for (int k = 0; k < layer->state_count; k++) {
-        const Shape state = layer->initial[k]->shape;
-        const Dim *width = dim_times(state.dims[2], layer->directions);
-        results.history[k] =
-            op_add_result(call, ELEMENT_F32, SHAPE(layer->input->shape.dims[0], width));
-        results.final[k] = op_add_result(call, ELEMENT_F32, state);
-    }
-    op_finish(call);
-    return results;
-}
-
-static Value *packed(Value *matrices) {
-    return ir_flatten(ir_pack(matrices));
-}
 
 static Value *packed_pair(Value *first, Value *second) {
     return ir_concat((Value *[]){packed(first), packed(second)}, 2, 0);
@@ -169,102 +116,6 @@ static void import_lstm(Import *import) {
     output_history(import, "Cell", results.history[1]);
 }
 
-/* The padded, stacked layers of Paddle 2. */
-
-typedef enum Mode { MODE_TANH, MODE_RELU, MODE_GRU, MODE_LSTM } Mode;
-
-/* Stacks one parameter of each direction of a layer, which lie two apart in WeightList. */
-static Value *stack_directions(Value *const *parameters, int directions, Shape shape) {
-    Value *parts[2] = {0};
-    for (int d = 0; d < directions; d++, parameters += 2) {
-        Value *part = ir_assume(*parameters, shape, "an item of WeightList");
-        parts[d] = ir_unsqueeze(ir_cast(part, ELEMENT_F32), 0);
-    }
-    return ir_concat(parts, directions, 0);
-}
-
-/* `matrices` and `biases` each start at the layer's first pair: for the input, for the state. */
-static void load_layer(Layer *layer, Value *rows, Value *const *matrices, Value *const *biases,
-                       const Dim *gates, const Dim *size) {
-    const int directions = layer->directions;
-    const Dim *depth = rows->shape.dims[1];
-    Value *weights = stack_directions(matrices, directions, SHAPE(gates, depth));
-    weights = ir_reshape(weights, SHAPE(dim_times(gates, directions), depth));
-    layer->input = ir_add(ir_matmul(rows, ir_move_axis(weights, 0, 1)),
-                          ir_flatten(stack_directions(biases, directions, SHAPE(gates))));
-    layer->panels =
-        packed(ir_move_axis(stack_directions(matrices + 1, directions, SHAPE(gates, size)), 1, 2));
-    layer->bias = stack_directions(biases + 1, directions, SHAPE(gates));
-}
-
-static LayerResults run_layer(Mode mode, const Layer *layer) {
-    if (mode == MODE_TANH || mode == MODE_RELU) {
-        Op *call = start_layer("simple_rnn", layer);
-        op_set_integer(call, "activation", mode == MODE_TANH ? ACTIVATION_TANH : ACTIVATION_RELU);
-        return finish_layer(call, layer);
-    }
-    Op *call = start_layer(mode == MODE_GRU ? "gru" : "lstm", layer);
-    op_set_integer(call, "gate_activation", ACTIVATION_SIGMOID);
-    op_set_integer(call, "candidate_activation", ACTIVATION_TANH);
-    if (mode == MODE_GRU) {
-        op_set_integer(call, "resets_product", true);
-        op_set_integer(call, "update_keeps", true);
-    } else {
-        op_set_integer(call, "cell_activation", ACTIVATION_TANH);
-    }
-    return finish_layer(call, layer);
-}
-
-static void import_rnn(Import *import) {
-    static const char *const modes[] = {"RNN_TANH", "RNN_RELU", "GRU", "LSTM", NULL};
-    Module *module = import->module;
-    const Mode mode = (Mode)attribute_choice(import, "mode", modes);
-    const int64_t layers = attribute_at_least(import, "num_layers", 1, 1);
-    const Dim *size = dim_constant(module, attribute_at_least(import, "hidden_size", 100, 1));
-    const Dim *gates = dim_times(size, mode == MODE_LSTM ? 4 : mode == MODE_GRU ? 3 : 1);
-    if (layers > 1 && attribute_real(import, "dropout_prob", 0) != 0 &&
-        !attribute_bool(import, "is_test", false)) {
-        import_fail(import, "dropout_prob is supported only in test mode");
-    }
-    Value *x = f32_input(import, "Input", 3);
-    const Element element = input(import, "Input")->element;
-    const Dim *steps = x->shape.dims[0];
-    const Dim *batch = x->shape.dims[1];
-    Layer layer = {.spans =
-                       spans_time_major(optional_input(import, "SequenceLength"), batch, steps),
-                   .directions = attribute_bool(import, "is_bidirec", false) ? 2 : 1,
-                   .state_count = mode == MODE_LSTM ? 2 : 1};
-    const Values parameters = inputs(import, "WeightList");
-    const Values states = inputs(import, "PreState");
-    if (parameters.count != 4 * layers * layer.directions || states.count < layer.state_count) {
-        import_fail(import, "WeightList needs four tensors for each layer and direction, and "
-                            "PreState one for each kind of state");
-    }
-
-    const Dim *directions = dim_constant(module, layer.directions);
-    const Shape all_states = SHAPE(dim_times(directions, layers), batch, size);
-    Value **finals = NEW_ARRAY(import->context, Value *, 2 * layers);
-    Value *rows = ir_reshape(x, SHAPE(dim_multiply(steps, batch), x->shape.dims[2]));
-    for (int64_t i = 0; i < layers; i++) {
-        Value *const *matrices = parameters.items + 2 * i * layer.directions;
-        load_layer(&layer, rows, matrices, matrices + parameters.count / 2, gates, size);
-        for (int k = 0; k < layer.state_count; k++) {
-            Value *all = ir_cast(ir_assume(states.items[k], all_states, "PreState"), ELEMENT_F32);
-            layer.initial[k] = ir_slice(all, 0, dim_times(directions, i), directions, 1);
-        }
-        const LayerResults results = run_layer(mode, &layer);
-        rows = results.history[0];
-        finals[i] = results.final[0];
-        finals[layers + i] = results.final[1];
-    }
-    output(import, "Out",
-           ir_cast(ir_reshape(rows, SHAPE(steps, batch, rows->shape.dims[1])), element));
-    for (int k = 0; k < layer.state_count && k < output_count(import, "State"); k++) {
-        Value *final = ir_concat(finals + k * layers, (int)layers, 0);
-        output_with_lod(import, "State", k, ir_cast(final, element), (Lod){0});
-    }
-}
-
 /* Single steps. */
 
 static Value *activate_by(Import *import, const char *name, Activation otherwise, Value *x) {
@@ -325,7 +176,6 @@ IMPORTERS(recurrent) = {
     {"lstm", import_lstm, PLAIN, .lod_from = "Input", .limits = IN_FLOAT32},
     {"fusion_lstm", import_lstm, FUSED, .lod_from = "X", .limits = IN_FLOAT32},
     {"lstmp", import_lstm, PROJECTED, .lod_from = "Input", .limits = IN_FLOAT32},
-    {"rnn", import_rnn, .limits = IN_FLOAT32 " Dropout between layers needs test mode."},
     {"gru_unit", import_gru_unit, .lod_from = NULL},
     {"lstm_unit", import_lstm_unit, .lod_from = NULL},
     {0},
