@@ -32,7 +32,7 @@ typedef struct winograd_job {
      * [points][block_squares][block_filters]. These are the strides of the points. */
     int64_t input_plane;
     int64_t product_plane;
-    const float *zeros; /* a pixel of padding */
+    const float *zeros; /* a square's row of padding */
     float *scratch;
 } winograd_job;
 
@@ -93,33 +93,43 @@ PDRT_INLINE void transform_output_line(const pdrt_vector *m, pdrt_vector *result
                               pdrt_vector_scale_add(near_difference, NEAR * NEAR * NEAR, m[5]));
 }
 
-/* Transforms one vector of channels of a square's pixels, given row by row. */
-PDRT_INLINE void transform_input_vector(const float *const *pixels, int64_t channel, int64_t lanes,
-                                        float *target, int64_t plane, int tile) {
+/* The input of a square. Element (y, x, channel) is rows[y][(x - inside.begin) * channels +
+ * channel] for the columns inside the image. */
+typedef struct patch {
+    const float *rows[MAX_SIDE];
+    pdrt_span inside;
+    int64_t channels;
+} patch;
+
+/* Transforms one vector of channels. Here and on the way back the two passes are loops, since
+ * compilers spill more than the values between the passes when they see all of it at once. */
+PDRT_INLINE void transform_input_vector(const patch *pixels, int64_t channel, int64_t lanes,
+                                        pdrt_vector columns[MAX_SIDE][MAX_SIDE], float *targets,
+                                        int64_t plane, int tile) {
     const int side = tile + 2;
-    pdrt_vector columns[MAX_SIDE][MAX_SIDE];
     pdrt_vector line[MAX_SIDE];
-    PDRT_UNROLL
-    for (int x = 0; x < side; x++) {
+    int64_t offset = channel;
+    PDRT_NO_UNROLL
+    for (int64_t x = pixels->inside.begin; x < pixels->inside.end; x++) {
         PDRT_UNROLL
         for (int y = 0; y < side; y++) {
-            line[y] =
-                pdrt_vector_hold(pdrt_vector_load_first(pixels[y * side + x] + channel, lanes));
+            line[y] = pdrt_vector_hold(pdrt_vector_load_first(pixels->rows[y] + offset, lanes));
         }
         transform_input_line(line, columns[x], tile);
+        offset += pixels->channels;
     }
-    PDRT_UNROLL
-    for (int y = 0; y < side; y++) {
+    PDRT_NO_UNROLL
+    for (int64_t y = 0; y < side; y++) {
+        float *const target = targets + y * side * plane;
         pdrt_vector result[MAX_SIDE];
         PDRT_UNROLL
         for (int x = 0; x < side; x++) {
-            line[x] = columns[x][y];
+            line[x] = pdrt_vector_hold(columns[x][y]);
         }
         transform_input_line(line, result, tile);
         PDRT_UNROLL
         for (int x = 0; x < side; x++) {
-            target = x + y > 0 ? (float *)pdrt_pointer_hold(target + plane) : target;
-            pdrt_vector_store(target, result[x]);
+            pdrt_vector_store(target + x * plane, result[x]);
         }
     }
 }
@@ -128,27 +138,30 @@ PDRT_INLINE void transform_input(const winograd_job *job, square place, float *t
     const pdrt_window *window = &job->shape->window;
     const int64_t channels = job->shape->channels;
     const int side = tile + 2;
-    const float *pixels[MAX_SIDE * MAX_SIDE];
+    const int64_t left = place.x - window->padding[1];
+    patch pixels = {.inside = pdrt_inside(left, 1, side, window->input[1]), .channels = channels};
+    const int64_t height = pixels.inside.begin < pixels.inside.end ? window->input[0] : 0;
+    PDRT_UNROLL
     for (int i = 0; i < side; i++) {
         const int64_t y = place.y - window->padding[0] + i;
-        const bool inside = y >= 0 && y < window->input[0];
-        const int64_t line = (place.image * window->input[0] + y) * window->input[1];
-        PDRT_UNROLL
-        for (int j = 0; j < side; j++) {
-            const int64_t x = place.x - window->padding[1] + j;
-            pixels[i * side + j] = inside && (uint64_t)x < (uint64_t)window->input[1]
-                                       ? job->input + (line + x) * channels
-                                       : job->zeros;
-        }
+        const int64_t pixel =
+            (place.image * window->input[0] + y) * window->input[1] + left + pixels.inside.begin;
+        pixels.rows[i] = y >= 0 && y < height ? job->input + pixel * channels : job->zeros;
+    }
+    pdrt_vector columns[MAX_SIDE][MAX_SIDE];
+    if (pixels.inside.end - pixels.inside.begin < side) {
+        memset(columns, 0, sizeof columns);
     }
     const int64_t plane = job->input_plane;
     int64_t channel = 0;
     PDRT_NO_UNROLL
     for (; channel + PDRT_LANES <= channels; channel += PDRT_LANES) {
-        transform_input_vector(pixels, channel, PDRT_LANES, target + channel, plane, tile);
+        transform_input_vector(&pixels, channel, PDRT_LANES, columns, target + channel, plane,
+                               tile);
     }
     if (channel < channels) {
-        transform_input_vector(pixels, channel, channels - channel, target + channel, plane, tile);
+        transform_input_vector(&pixels, channel, channels - channel, columns, target + channel,
+                               plane, tile);
     }
 }
 
@@ -167,60 +180,56 @@ PDRT_INLINE void transform_output(const winograd_job *job, square place, pdrt_sp
     for (int64_t filter = filters.begin; filter < filters.end; filter += PDRT_LANES) {
         const int64_t lanes = pdrt_vector_count(filters.end - filter);
         const float *source = products + (filter - filters.begin);
-        pdrt_vector rows[MAX_SIDE][MAX_TILE];
+        pdrt_vector columns[MAX_SIDE][MAX_TILE];
         pdrt_vector line[MAX_SIDE];
-        PDRT_UNROLL
-        for (int y = 0; y < side; y++) {
+        PDRT_NO_UNROLL
+        for (int64_t x = 0; x < side; x++) {
             PDRT_UNROLL
-            for (int x = 0; x < side; x++) {
-                source = x + y > 0 ? pdrt_pointer_hold(source + plane) : source;
-                line[x] = pdrt_vector_hold(pdrt_vector_load(source));
+            for (int64_t y = 0; y < side; y++) {
+                line[y] = pdrt_vector_hold(pdrt_vector_load(source + (y * side + x) * plane));
             }
-            transform_output_line(line, rows[y], tile);
+            transform_output_line(line, columns[x], tile);
         }
         const pdrt_vector bias = pdrt_target_bias(target, filter, lanes);
-        pdrt_vector results[MAX_TILE][MAX_TILE];
-        PDRT_UNROLL
-        for (int x = 0; x < tile; x++) {
-            pdrt_vector column[MAX_TILE];
-            PDRT_UNROLL
-            for (int y = 0; y < side; y++) {
-                line[y] = rows[y][x];
-            }
-            transform_output_line(line, column, tile);
-            PDRT_UNROLL
-            for (int y = 0; y < tile; y++) {
-                results[y][x] = pdrt_vector_add(column[y], bias);
-            }
-        }
         int64_t corner = first_pixel(window, place) * target->stride + filter;
         PDRT_NO_UNROLL
-        for (int y = 0; y < height; y++, corner += window->output[1] * target->stride) {
+        for (int64_t y = 0; y < height; y++, corner += window->output[1] * target->stride) {
             pdrt_vector row[MAX_TILE];
+            PDRT_UNROLL
+            for (int x = 0; x < side; x++) {
+                line[x] = pdrt_vector_hold(columns[x][y]);
+            }
+            transform_output_line(line, row, tile);
+            PDRT_UNROLL
+            for (int x = 0; x < tile; x++) {
+                row[x] = pdrt_vector_add(row[x], bias);
+            }
             if (width >= tile) {
-                PDRT_UNROLL
-                for (int x = 0; x < tile; x++) {
-                    row[x] = results[y][x];
-                }
                 pdrt_target_store(target, corner, row, tile, 1, lanes);
                 continue;
             }
-            PDRT_NO_UNROLL
-            for (int x = 0; x < width; x++) {
-                row[0] = results[y][x];
-                pdrt_target_store(target, corner + x * target->stride, row, 1, 1, lanes);
+            PDRT_UNROLL
+            for (int x = 0; x < tile - 1; x++) {
+                if (x < width) {
+                    pdrt_target_store(target, corner + x * target->stride, &row[x], 1, 1, lanes);
+                }
             }
         }
     }
 }
 
 static void transform_inputs(const winograd_job *job, pdrt_span squares, float *inputs) {
-    for (int64_t index = squares.begin; index < squares.end; index++) {
+    const int64_t tile = job->shape->tile;
+    square place = find_square(job, squares.begin);
+    for (int64_t index = squares.begin; index < squares.end; index++, place.x += tile) {
+        if (place.x >= job->shape->window.output[1]) {
+            place = find_square(job, index);
+        }
         float *target = inputs + (index - squares.begin) * job->padded_channels;
-        if (job->shape->tile == 2) {
-            transform_input(job, find_square(job, index), target, 2);
+        if (tile == 2) {
+            transform_input(job, place, target, 2);
         } else {
-            transform_input(job, find_square(job, index), target, 4);
+            transform_input(job, place, target, 4);
         }
     }
 }
@@ -332,12 +341,13 @@ pdrt_status pdrt_winograd(pdrt_context *context, const pdrt_winograd_shape *shap
     job.input_plane = plane_floats(job.block_squares * job.padded_channels);
     job.product_plane = plane_floats(job.block_squares * job.block_filters);
 
+    const int64_t zeros = MAX_SIDE * job.padded_channels;
     float *workspace;
-    PDRT_TRY(pdrt_workspace_floats(context, (double)job.padded_channels,
+    PDRT_TRY(pdrt_workspace_floats(context, (double)zeros,
                                    (double)(points * (job.input_plane + job.product_plane)),
                                    &workspace));
-    job.zeros = memset(workspace, 0, (size_t)job.padded_channels * sizeof(float));
-    job.scratch = workspace + job.padded_channels;
+    job.zeros = memset(workspace, 0, (size_t)zeros * sizeof(float));
+    job.scratch = workspace + zeros;
     const int64_t cost = points * pdrt_product_cost(squares, shape->channels + 16, shape->filters);
     /* The profile counts the operations of the direct convolution that this one replaces. */
     const int64_t results = shape->batch * pdrt_area(window->output) * shape->filters;
