@@ -32,6 +32,9 @@ typedef struct winograd_job {
      * [points][block_squares][block_filters]. These are the strides of the points. */
     int64_t input_plane;
     int64_t product_plane;
+    /* The transform reads too many streams for the CPU to foresee, so it prefetches the input this
+     * many floats ahead. 0 if the input should be in cache. */
+    int64_t ahead;
     const float *zeros; /* a square's row of padding */
     float *scratch;
 } winograd_job;
@@ -99,6 +102,7 @@ typedef struct patch {
     const float *rows[MAX_SIDE];
     pdrt_span inside;
     int64_t channels;
+    int64_t ahead;
 } patch;
 
 /* Transforms one vector of channels. Here and on the way back the two passes are loops, since
@@ -109,6 +113,7 @@ PDRT_INLINE void transform_input_vector(const patch *pixels, int64_t channel, in
     const int side = tile + 2;
     pdrt_vector line[MAX_SIDE];
     int64_t offset = channel;
+    const int64_t ahead = channel % PDRT_LINE_FLOATS == 0 ? pixels->ahead : 0;
     PDRT_NO_UNROLL
     for (int64_t x = pixels->inside.begin; x < pixels->inside.end; x++) {
         PDRT_UNROLL
@@ -116,6 +121,12 @@ PDRT_INLINE void transform_input_vector(const patch *pixels, int64_t channel, in
             line[y] = pdrt_vector_hold(pdrt_vector_load_first(pixels->rows[y] + offset, lanes));
         }
         transform_input_line(line, columns[x], tile);
+        if (ahead > 0 && x >= 2) {
+            PDRT_UNROLL
+            for (int y = 0; y < side; y++) {
+                PDRT_PREFETCH_FAR(pixels->rows[y] + offset + ahead);
+            }
+        }
         offset += pixels->channels;
     }
     PDRT_NO_UNROLL
@@ -139,7 +150,9 @@ PDRT_INLINE void transform_input(const winograd_job *job, square place, float *t
     const int64_t channels = job->shape->channels;
     const int side = tile + 2;
     const int64_t left = place.x - window->padding[1];
-    patch pixels = {.inside = pdrt_inside(left, 1, side, window->input[1]), .channels = channels};
+    patch pixels = {.inside = pdrt_inside(left, 1, side, window->input[1]),
+                    .channels = channels,
+                    .ahead = job->ahead};
     const int64_t height = pixels.inside.begin < pixels.inside.end ? window->input[0] : 0;
     PDRT_UNROLL
     for (int i = 0; i < side; i++) {
@@ -338,6 +351,8 @@ pdrt_status pdrt_winograd(pdrt_context *context, const pdrt_winograd_shape *shap
                            job.by_squares ? squares : pdrt_blocks(shape->filters, PDRT_PANEL));
     job.block_squares = pdrt_least(squares, most_squares);
     job.block_filters = shape->filters <= 96 ? pdrt_round_up(shape->filters, PDRT_PANEL) : 64;
+    const bool cached = pdrt_area(window->input) * shape->channels <= PDRT_L2_FLOATS;
+    job.ahead = cached ? 0 : 2 * shape->tile * shape->channels;
     job.input_plane = plane_floats(job.block_squares * job.padded_channels);
     job.product_plane = plane_floats(job.block_squares * job.block_filters);
 
