@@ -1,6 +1,5 @@
 /* The ops that Paddle's optimiser makes of several others. They are taken apart again, so that the
  * passes see the same graph whether or not a model was optimised before it was saved. */
-#include "frontend/indices.h"
 #include "frontend/layers.h"
 
 #include <math.h>
@@ -111,13 +110,6 @@ static void import_masked_softmax(Import *import) {
     output(import, "Out", ir_softmax(ir_add(real_input(import, "X", 1), input(import, "Mask"))));
 }
 
-static void import_causal_softmax(Import *import) {
-    Value *x = real_input(import, "X", 2);
-    Value *queries = ir_unsqueeze(positions_below(x->shape.dims[x->shape.rank - 2]), 1);
-    Value *is_ahead = ir_less(queries, positions_below(x->shape.dims[x->shape.rank - 1]));
-    output(import, "Out", ir_softmax(ir_select(is_ahead, ir_like(x, -INFINITY), x)));
-}
-
 /* The heads of a detector, each transposed and flattened to a matrix, then joined. */
 static void import_transpose_flatten_concat(Import *import) {
     int rank = input(import, "X")->shape.rank;
@@ -148,7 +140,6 @@ IMPORTERS(fused) = {
     {"fused_embedding_eltwise_layernorm", import_embedding_layernorm, .lod_from = NULL},
     {"multihead_matmul", import_multihead_attention, .lod_from = "Input"},
     {"fused_softmax_mask", import_masked_softmax, .lod_from = "X"},
-    {"fused_softmax_mask_upper_triangle", import_causal_softmax, .lod_from = "X"},
     {"fusion_transpose_flatten_concat", import_transpose_flatten_concat, .lod_from = NULL},
     {0},
 };

@@ -80,7 +80,7 @@ static const Row rows[] = {
     {"fused_embedding_eltwise_layernorm", "Ids Embs Bias Scale", "Out", ""},
     {"multihead_matmul", "Input W Bias BiasQK", "Out", ""},
     {"fused_softmax_mask", "X Mask", "Out", ""},
-    {"fused_softmax_mask_upper_triangle fusion_transpose_flatten_concat", "X", "Out", ""},
+    {"fusion_transpose_flatten_concat", "X", "Out", ""},
 
     /* Reductions, scans and searches. */
     {"max>reduce_max min>reduce_min mean>reduce_mean prod>reduce_prod frobenius_norm", "X @dim",
