@@ -228,11 +228,38 @@ static Contents build_loop(Loop loop, Value *condition, bool may_peel) {
     return finish(&loop, condition);
 }
 
+typedef struct NumberedLoop {
+    BodyImporter *import_body;
+    void *state;
+} NumberedLoop;
+
+/* The iteration's number comes last. It changes, and so is carried, only if the body reads it. */
+static Value *import_numbered_body(Import *import, void *state, Contents carried) {
+    const NumberedLoop *loop = state;
+    Content *number = &carried.items[--carried.count];
+    Value *outer = import->state->iteration;
+    const int64_t draws = import->state->draws;
+    import->state->iteration = number->value;
+    Value *condition = loop->import_body(import, loop->state, carried);
+    import->state->iteration = outer;
+    number->value = ir_plus(number->value, import->state->draws > draws);
+    return condition;
+}
+
 Contents import_loop(Import *import, Value *condition, Contents initial, BodyImporter *import_body,
                      void *state) {
-    const Loop loop = {
-        .import = import, .import_body = import_body, .state = state, .initial = initial};
-    return build_loop(loop, condition, true);
+    NumberedLoop numbered = {import_body, state};
+    Loop loop = {.import = import,
+                 .import_body = import_numbered_body,
+                 .state = &numbered,
+                 .initial = copy_contents(import->context, initial)};
+    Value *outer = import->state->iteration;
+    Value *first =
+        outer ? ir_times(outer, (double)MAX_EXTENT) : ir_number(import->module, ELEMENT_I64, 0);
+    PUSH(import->context, &loop.initial, (Content){.value = first});
+    Contents last = build_loop(loop, condition, true);
+    last.count--;
+    return last;
 }
 
 typedef struct CountedLoop {

@@ -46,6 +46,10 @@ typedef struct ImportState {
     Frame frames[MAX_FRAMES];
     int depth;
     int64_t ops_left; /* bounds the work that nested loops cause, being imported repeatedly */
+    /* An i64 of rank 0 that tells the iterations of the enclosing loops apart, so that each draws
+     * other random numbers. NULL outside loops. */
+    Value *iteration;
+    int64_t draws; /* how often `iteration` has been read */
     /* Set before failing: a feed that is declared without the LoD that an op turns out to need. */
     const char *feed_without_lod;
 } ImportState;

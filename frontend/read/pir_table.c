@@ -108,7 +108,7 @@ static const Row rows[] = {
 
     /* New tensors. */
     {"full>fill_constant assign_value", "-", "Out", ""},
-    {"randperm truncated_gaussian_random", "", "Out", ""},
+    {"randperm seed truncated_gaussian_random", "", "Out", ""},
     {"full_int_array>assign_value", "", "Out", "value>values shape=#values"},
     {"full_with_tensor>fill_constant", "ValueTensor @shape", "Out", ""},
     {"full_like>fill_any_like", "X @value", "Out", "dtype=$"},
@@ -118,7 +118,9 @@ static const Row rows[] = {
      "Out", ""},
     {"empty gaussian>gaussian_random randint", "@shape", "Out", ""},
     {"uniform>uniform_random", "@shape @min @max", "Out", ""},
-    {"bernoulli", "X", "Out", ""},
+    {"bernoulli gumbel_softmax uniform_inplace>uniform_random_inplace", "X", "Out", ""},
+    {"exponential", "X", "Out", "lam>lambda"},
+    {"shuffle_batch", "X Seed", "Out ShuffleIdx SeedOut", ""},
     {"multinomial", "X @num_samples", "Out", ""},
     {"arange>range", "Start End Step", "Out", ""},
     {"range_v2", "Start End Step", "Out", ""},

@@ -1,4 +1,4 @@
-/* Counter-based random numbers: each depends on the key and on its position alone.
+/* Counter-based random numbers: each depends on the key, the round and its position alone.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_RANDOM_UNIFORM_H
@@ -13,6 +13,6 @@ typedef struct pdrt_random_uniform_shape {
 
 /* Fills `numbers` from [0, 1). */
 pdrt_status pdrt_random_uniform(pdrt_context *context, const pdrt_random_uniform_shape *shape,
-                                double *numbers);
+                                const int64_t *iteration, double *numbers);
 
 #endif
