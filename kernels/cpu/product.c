@@ -79,14 +79,15 @@ PDRT_INLINE void accumulate(pdrt_vector *sums, const float *const *rows, int64_t
             right[v] = pdrt_vector_hold(right[v]);
         }
     }
+    /* One loop, since clang unrolls a loop of one round too late to keep the sums in registers. */
+    pdrt_vector left = pdrt_vector_zero();
     PDRT_UNROLL
-    for (int r = 0; r < height; r++) {
-        const pdrt_vector left = pdrt_vector_splat(rows[r][offset]);
-        PDRT_UNROLL
-        for (int v = 0; v < width; v++) {
-            sums[r * width + v] = pdrt_vector_fma(left, right[v], sums[r * width + v]);
+    for (int i = 0; i < height * width; i++) {
+        left = i % width == 0 ? pdrt_vector_splat(rows[i / width][offset]) : left;
+        sums[i] = pdrt_vector_fma(left, right[i % width], sums[i]);
+        if (i % width == width - 1) {
+            PDRT_KEEP_ORDER();
         }
-        PDRT_KEEP_ORDER();
     }
 }
 
