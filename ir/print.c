@@ -27,6 +27,7 @@ typedef VECTOR(const Atom *) Atoms;
 typedef struct Printer {
     Context *context;
     Text text;
+    bool is_whole;
     int depth;
     Map names;       /* of values, by address */
     Map name_counts; /* how many values have each name */
@@ -354,7 +355,7 @@ static void print_nest(Printer *printer, const Nest *nest) {
 static void print_elements(Printer *printer, const Op *op) {
     const Value *value = op_result(op);
     const int64_t count = value_count(value)->constant;
-    if (!op->data || count > MAX_PRINTED_ELEMENTS) {
+    if (!op->data || (count > MAX_PRINTED_ELEMENTS && !printer->is_whole)) {
         put(printer, " ...");
         return;
     }
@@ -480,10 +481,11 @@ static void print_user_kernel(Printer *printer, const UserKernel *kernel) {
     put(printer, "\n");
 }
 
-const char *module_print(const Module *module) {
+static const char *print_module(const Module *module, bool is_whole) {
     Context *context = module->context;
     Printer printer = {.context = context,
                        .text = {.context = context},
+                       .is_whole = is_whole,
                        .names = {.context = context},
                        .name_counts = {.context = context},
                        .counter_names = {.context = context},
@@ -509,4 +511,12 @@ const char *module_print(const Module *module) {
     }
     text_append(&text, text_string(&printer.text));
     return text_string(&text);
+}
+
+const char *module_print(const Module *module) {
+    return print_module(module, false);
+}
+
+const char *module_print_whole(const Module *module) {
+    return print_module(module, true);
 }

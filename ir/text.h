@@ -5,6 +5,8 @@
 #include "ir/ir.h"
 
 const char *module_print(const Module *module);
+/* The same with the elements of large constants too, so that the text can be compiled. */
+const char *module_print_whole(const Module *module);
 
 /* Whether `text` starts as the text form does. */
 bool module_is_text(const char *text);
