@@ -48,7 +48,7 @@ static const Flag flags[] = {
      "allow A more; default: 0"},
     {"--output", "OUT.npz", FLAGS_RUN, FLAG_FORWARDED, 0, "write the outputs, not a summary"},
     {"--threads", "N", FLAGS_INPUT, FLAG_COUNT, 0, "run on N threads"},
-    {"--repeat", "N", FLAGS_RUN, FLAG_COUNT, 0, "run N times, and print the times as JSON"},
+    {"--repeat", "N", FLAGS_INPUT, FLAG_COUNT, 0, "run N times, and print the times as JSON"},
     {"--profile", NULL, FLAGS_RUN, FLAG_FORWARDED, 0, "print what each step costs"},
     {"--weights", "FILE", FLAGS_INPUT, FLAG_STRING, AT(weights), "use a blob from pdcc pack"},
     {"--params", "PATH", FLAGS_MODEL, FLAG_STRING, AT(params),

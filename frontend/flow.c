@@ -233,7 +233,7 @@ static void mark_inner_block(Flow *flow, const FlowOp *op, FlowBlock *inner, con
 static void mark_op(Flow *flow, const FlowBlock *block, FlowOp *op) {
     op->is_needed |= flow->needs_all || is_type(op->source, "yield") ||
                      changes_live_variable(op, block->live) ||
-                     (flow->keeps_assertions && has_assertion(op));
+                     (flow->keeps_effects && has_assertion(op));
     EACH(i, op->outputs) {
         const FlowVariable *variable = op->outputs.items[i];
         if (flow_is_live(block->live, variable) && !(variable->is_cut && block == flow->main)) {
@@ -273,12 +273,29 @@ static void mark_block(Flow *flow, FlowBlock *block) {
     unite(flow, block->live_at_start, block->live);
 }
 
+/* What a run reads of a persistable variable is what the run before left there. */
+static void mark_state(Flow *flow) {
+    FlowBlock *block = flow->main;
+    EACH(i, block->variables) {
+        const FlowVariable *variable = block->variables.items[i];
+        if (variable->declaration->is_persistable && !variable->is_cut &&
+            flow_is_live(block->live_at_start, variable) &&
+            !flow_is_live(block->live_at_end, variable)) {
+            set_live(block->live_at_end, variable, true);
+            flow->has_grown = true;
+        }
+    }
+}
+
 void flow_mark(Flow *flow, FlowVariables fetches) {
     flow->needs_all = fetches.count == 0;
     add_live(flow->main->live_at_end, fetches);
     do {
         flow->has_grown = false;
         mark_block(flow, flow->main);
+        if (flow->keeps_effects) {
+            mark_state(flow);
+        }
     } while (flow->has_grown);
 }
 

@@ -50,7 +50,7 @@ typedef struct Flow {
     Map persistables; /* by name */
     Map blocks;       /* by SourceBlock */
     int words;        /* in a live set */
-    bool keeps_assertions;
+    bool keeps_effects; /* assertions and changes of state, whether or not a fetch needs them */
     bool needs_all;
     bool has_grown;
 } Flow;

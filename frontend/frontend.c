@@ -3,6 +3,7 @@
 
 #include "frontend/importers.h"
 #include "frontend/options.h"
+#include "frontend/persistence.h"
 #include "frontend/state.h"
 #include "frontend/survey.h"
 #include "frontend/user_op.h"
@@ -14,8 +15,9 @@ typedef struct Translation {
     FrontendSurvey survey;
     Map importers;
     Map user_ops;
-    Map shapes;    /* from a feed's name to its ShapeOption */
-    Map needs_lod; /* the feeds that hold sequences although they are not declared to */
+    Map shapes;         /* from a feed's name to its ShapeOption */
+    Map needs_lod;      /* the feeds that hold sequences although they are not declared to */
+    FlowVariables kept; /* the state, once an import has shown it */
     Import import;
 } Translation;
 
@@ -151,9 +153,23 @@ static void build_module(void *argument) {
     EACH(i, translation->survey.feeds) {
         add_input(translation, translation->survey.feeds.items[i]);
     }
+    const Values keepers = persistence_load(import, translation->kept);
     import_ops(import, flow->main, 0, flow->main->ops.count);
     EACH(i, translation->survey.fetches) {
         add_output(import, translation->survey.fetches.items[i]);
+    }
+    persistence_store(import, translation->kept, keepers);
+}
+
+/* Paddle accepts LoD on any feed, whatever its declaration says. */
+static void build_with_needed_lod(Translation *translation) {
+    Context *context = translation->flow->context;
+    while (!context_try(context, build_module, translation)) {
+        const ImportState *state = translation->import.state;
+        if (!state || !state->feed_without_lod) {
+            context_fail_again(context);
+        }
+        map_put(&translation->needs_lod, state->feed_without_lod, translation);
     }
 }
 
@@ -188,13 +204,10 @@ Module *frontend_import(Context *context, const SourceProgram *program,
     check_survey(context, &translation.survey);
     read_shape_options(&translation, options);
     load_user_ops(&translation, options);
-    /* Paddle accepts LoD on any feed, whatever its declaration says. */
-    while (!context_try(context, build_module, &translation)) {
-        const ImportState *state = translation.import.state;
-        if (!state || !state->feed_without_lod) {
-            context_fail_again(context);
-        }
-        map_put(&translation.needs_lod, state->feed_without_lod, program);
+    build_with_needed_lod(&translation);
+    translation.kept = persistence_find(&translation.import);
+    if (translation.kept.count > 0) {
+        build_with_needed_lod(&translation);
     }
     context_set_place(context, place);
     return translation.import.module;

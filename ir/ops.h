@@ -211,6 +211,8 @@ Op *ir_while(Value *condition, Values initial, Block *body);
 /* Tensor arrays are handles to mutable lists. An index is an integer tensor of one element. */
 
 Value *ir_array_create(Module *module);
+/* The same, but it holds what the context's previous run left in it. */
+Value *ir_array_resume(Module *module);
 void ir_array_write(Value *array, Value *index, Value *item);
 /* Drops the items from index `length` on, if there are any. */
 void ir_array_truncate(Value *array, Value *length);

@@ -173,6 +173,12 @@ Value *ir_array_create(Module *module) {
     return op_finish(op);
 }
 
+Value *ir_array_resume(Module *module) {
+    Value *array = ir_array_create(module);
+    op_set_integer(array->op, "resume", 1);
+    return array;
+}
+
 static Op *start_array_op(const OpDefinition *definition, Value *array, Value *index) {
     Op *op = op_create(array->module, definition);
     op_add_argument(op, array);

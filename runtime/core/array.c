@@ -35,8 +35,12 @@ static int64_t tensor_bytes(pdrt_element element, int rank, const int64_t *shape
     return PDRT_PRODUCT(pdrt_product(rank, shape), pdrt_element_bytes(element));
 }
 
+pdrt_array *pdrt_array_resume(pdrt_context *context, int number) {
+    return &context->arrays[number];
+}
+
 pdrt_array *pdrt_array_create(pdrt_context *context, int number) {
-    pdrt_array *array = &context->arrays[number];
+    pdrt_array *array = pdrt_array_resume(context, number);
     pdrt_array_truncate(array, 0);
     return array;
 }

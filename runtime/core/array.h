@@ -14,6 +14,9 @@ typedef struct pdrt_array pdrt_array;
 /* Empties the context's array of that number, and returns it. */
 pdrt_array *pdrt_array_create(pdrt_context *context, int number);
 
+/* Returns it as the previous run left it. It is empty in a new context. */
+pdrt_array *pdrt_array_resume(pdrt_context *context, int number);
+
 int64_t pdrt_array_length(const pdrt_array *array);
 
 /* Drops the items from index `length` on, if there are any. */
