@@ -18,6 +18,7 @@ enum {
     SUMS = PDRT_REGISTERS * 3 / 4, /* the registers that a tile's sums may take */
     PANEL_WIDTH = PDRT_PANEL / PDRT_LANES,
     MAX_AHEAD_LINES = 4,
+    SHALLOW_DEPTH = 48,
     ROW_UNIT = 24 /* a multiple of the full height at every width */
 };
 
@@ -58,11 +59,12 @@ PDRT_INLINE void start_tile(pdrt_vector *sums, const strip *columns, int height,
 }
 
 PDRT_INLINE void prefetch_tile(const float *corner, int64_t stride, int height, int width) {
-    PDRT_NO_UNROLL
+    PDRT_UNROLL
     for (int64_t r = 0; r < height; r++) {
+        corner = r > 0 ? pdrt_pointer_hold(corner + stride) : corner;
         PDRT_UNROLL
         for (int64_t v = 0; v < width; v += PANEL_WIDTH) {
-            PDRT_PREFETCH(corner + r * stride + v * PDRT_LANES);
+            PDRT_PREFETCH(corner + v * PDRT_LANES);
         }
     }
 }
@@ -238,8 +240,8 @@ static void multiply_strip(const pdrt_product *product, strip *columns, int64_t 
     const uint32_t higher = count % tiles;
     /* The lines of the next strip that belong to one run, shared among the tiles. */
     const uint32_t lines = (uint32_t)pdrt_blocks(ahead_width, PANEL_WIDTH) * PDRT_RUN;
-    const uint32_t fewer_lines = lines / tiles;
-    const uint32_t with_more = lines % tiles;
+    const uint32_t fewer_lines = lines < tiles ? 0 : lines / tiles;
+    const uint32_t with_more = lines - fewer_lines * tiles;
     int64_t row = rows.begin;
     for (uint32_t i = 0; i < tiles; i++) {
         const uint32_t tile_height = height + (i < higher);
@@ -298,7 +300,7 @@ void pdrt_multiply(const pdrt_product *product) {
     /* Weights that stay in the second-level cache pass over low blocks of rows, which stay in the
      * first. Larger ones should pass as seldom as the rows can stay in the second. */
     const bool resident = product->depth * product->columns <= PDRT_L2_FLOATS / 2;
-    int64_t block = 2 * ROW_UNIT;
+    int64_t block = product->depth <= SHALLOW_DEPTH ? 4 * ROW_UNIT : 2 * ROW_UNIT;
     if (!resident && product->rows > block) {
         const int64_t limit = pdrt_most(PDRT_L2_FLOATS / 2 / product->depth, 8 * ROW_UNIT);
         block = pdrt_round_up(pdrt_even_block(product->rows, limit), ROW_UNIT);

@@ -113,7 +113,6 @@ PDRT_INLINE void transform_input_vector(const patch *pixels, int64_t channel, in
     const int side = tile + 2;
     pdrt_vector line[MAX_SIDE];
     int64_t offset = channel;
-    const int64_t ahead = channel % PDRT_LINE_FLOATS == 0 ? pixels->ahead : 0;
     PDRT_NO_UNROLL
     for (int64_t x = pixels->inside.begin; x < pixels->inside.end; x++) {
         PDRT_UNROLL
@@ -121,10 +120,10 @@ PDRT_INLINE void transform_input_vector(const patch *pixels, int64_t channel, in
             line[y] = pdrt_vector_hold(pdrt_vector_load_first(pixels->rows[y] + offset, lanes));
         }
         transform_input_line(line, columns[x], tile);
-        if (ahead > 0 && x >= 2) {
+        if (pixels->ahead > 0 && x >= 2) {
             PDRT_UNROLL
             for (int y = 0; y < side; y++) {
-                PDRT_PREFETCH_FAR(pixels->rows[y] + offset + ahead);
+                PDRT_PREFETCH_FAR(pixels->rows[y] + offset + pixels->ahead);
             }
         }
         offset += pixels->channels;
