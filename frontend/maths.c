@@ -140,6 +140,13 @@ static Index scan_index(Shape extents, int axis, int offset, const Dim *reversed
     return index;
 }
 
+/* How far log(exp(left) + exp(right)) lies above the larger of the two. */
+static const Expr *excess_of_sum(const Expr *left, const Expr *right) {
+    const Expr *gap = expr_subtract(expr_min(left, right), expr_max(left, right));
+    gap = expr_select(expr_equal(left, right), expr_like(gap, 0), gap); /* equal infinities */
+    return expr_unary(FUNCTION_LOG1P, expr_unary(FUNCTION_EXP, gap));
+}
+
 Value *scan_along(Function function, Value *x, int axis, unsigned flags) {
     bool is_exclusive = flags & SCAN_EXCLUSIVE;
     Module *module = x->module;
@@ -155,7 +162,11 @@ Value *scan_along(Function function, Value *x, int axis, unsigned flags) {
     Nest rest = {.extents = shape_with(x->shape, axis, dim_subtract(extent, head)), .rank = rank};
     rest.index = scan_index(rest.extents, axis, 1, reversed);
     Index previous = scan_index(rest.extents, axis, 0, reversed);
-    rest.value = expr_binary(function, expr_self(module, x->element, rank, previous),
-                             expr_load(x, is_exclusive ? previous : rest.index));
+    const Expr *total = expr_self(module, x->element, rank, previous);
+    const Expr *term = expr_load(x, is_exclusive ? previous : rest.index);
+    rest.value = expr_binary(function, total, term);
+    if (flags & SCAN_OF_LOGARITHMS) {
+        rest.value = expr_add(rest.value, excess_of_sum(total, term));
+    }
     return ir_loop(x->element, x->shape, (const Nest[]){first, rest}, 2);
 }

@@ -48,7 +48,11 @@ Value *power_of(Value *base, double exponent);
 Value *softmax_along(Value *logits, int axis);
 Value *log_softmax_along(Value *logits, int axis);
 
-enum { SCAN_EXCLUSIVE = 1, SCAN_REVERSED = 2 };
+enum {
+    SCAN_EXCLUSIVE = 1,
+    SCAN_REVERSED = 2,
+    SCAN_OF_LOGARITHMS = 4 /* with FUNCTION_MAX: the logarithm of the sum of the exponentials */
+};
 
 /* The running reduction along an axis. */
 Value *scan_along(Function function, Value *x, int axis, unsigned flags);

@@ -41,6 +41,30 @@ static void output_convolved(Import *import, Value *result) {
     output(import, "Output", from_channels_last(import, result));
 }
 
+/* A volume is convolved as a batch of planes, each of which has the taps of the depth axis among
+ * its channels. That keeps the work in the kernels of two axes. */
+static Value *convolve(Value *x, Value *filter, const Window *window, int64_t groups) {
+    if (window->rank < 3) {
+        return ir_conv(x, filter, window, groups);
+    }
+    Shape shape = shape_append(shape_with(x->shape, 1, window->output[0]), window->kernel[0]);
+    Index i = index_of(shape);
+    const Expr *depth = window_source(window, 0, i.at[1], i.at[5]);
+    Value *planes = ir_generate(
+        shape, expr_load_if(expr_within(depth, x->shape.dims[1]), x, index_with(i, 1, depth)));
+    Window plane = {.rank = 2};
+    for (int axis = 0; axis < plane.rank; axis++) {
+        plane.output[axis] = window->output[axis + 1];
+        plane.kernel[axis] = window->kernel[axis + 1];
+        plane.stride[axis] = window->stride[axis + 1];
+        plane.dilation[axis] = window->dilation[axis + 1];
+        plane.padding[axis] = window->padding[axis + 1];
+    }
+    Value *y = ir_conv(merge_axes(merge_axes(planes, 4, 6), 0, 2), merge_axes(filter, 1, 3), &plane,
+                       groups);
+    return ir_reshape(y, shape_join(shape_part(shape, 0, 2), shape_part(y->shape, 1, 4)));
+}
+
 static void import_convolution(Import *import) {
     Value *x = channels_last_input(import);
     Value *filter = ir_cast(input_of_rank(import, "Filter", x->shape.rank), x->element);
@@ -49,7 +73,7 @@ static void import_convolution(Import *import) {
                       "the input's channels");
     PaddedWindow padded = window_read(import, image_of(x), kernel_of(filter));
     window_slide(&padded, image_of(x), false);
-    output_convolved(import, ir_conv(x, filter, &padded.window, groups));
+    output_convolved(import, convolve(x, filter, &padded.window, groups));
 }
 
 /* A transposed convolution, gathered: each output pixel sums what the input pixels send it. */
@@ -152,7 +176,7 @@ static Value *contributions(Value *x, Value *filter, int64_t groups) {
     Value *rows = merge_axes(ir_transpose(grouped, (const int[]){0, 3, 2, 1}), 0, 3);
     Shape point = shape_fixed(module, x->shape.rank - 2, (const int64_t[]){1, 1, 1});
     Window window = window_tiling(module, image_of(x), point);
-    return ir_conv(x, ir_reshape(rows, shape_join(rows->shape, point)), &window, groups);
+    return convolve(x, ir_reshape(rows, shape_join(rows->shape, point)), &window, groups);
 }
 
 static Shape transposed_image(Import *import, const PaddedWindow *padded, Shape places) {

@@ -184,6 +184,33 @@ static void import_logical_not(Import *import) {
     output(import, "Out", ir_unary(FUNCTION_NOT, ir_cast(input(import, "X"), ELEMENT_BOOL)));
 }
 
+static Value *power_of_two(Value *exponent) {
+    return ir_binary(FUNCTION_POWER, ir_like(exponent, 2), exponent);
+}
+
+enum { SHIFT_LEFT, SHIFT_RIGHT };
+
+/* A count that is negative or too large shifts every bit out. */
+static void import_shift(Import *import) {
+    Element element = input(import, "x")->element;
+    Value *x = input_indices(import, "x");
+    Value *count = input_indices(import, "y");
+    Value *bits = ir_like(count, 8 * (double)element_size(element));
+    count = ir_select(ir_less(count, ir_like(count, 0)), bits, ir_min(count, bits));
+    if (import->variant == SHIFT_LEFT) {
+        output(import, "out", ir_cast(ir_multiply(x, power_of_two(count)), element));
+        return;
+    }
+    /* In two steps, since an i64 holds no divisor beyond 2^62. */
+    Value *half = ir_divide(count, ir_like(count, 2));
+    x = ir_binary(FUNCTION_FLOOR_DIVIDE, x, power_of_two(half));
+    x = ir_binary(FUNCTION_FLOOR_DIVIDE, x, power_of_two(ir_subtract(count, half)));
+    if (!attribute_bool(import, "is_arithmetic", true)) {
+        x = ir_binary(FUNCTION_AND, x, ir_plus(power_of_two(ir_subtract(bits, count)), -1));
+    }
+    output(import, "out", ir_cast(x, element));
+}
+
 static void import_atan2(Import *import) {
     Value *y = input(import, "X1");
     y = element_is_float(y->element) ? y : ir_cast(y, ELEMENT_F64);
@@ -302,6 +329,8 @@ IMPORTERS(elementwise) = {
     {"bitwise_and", import_binary, FUNCTION_AND, .lod_from = "X"},
     {"bitwise_or", import_binary, FUNCTION_OR, .lod_from = "X"},
     {"bitwise_xor", import_binary, FUNCTION_XOR, .lod_from = "X"},
+    {"bitwise_left_shift", import_shift, SHIFT_LEFT, .lod_from = "x"},
+    {"bitwise_right_shift", import_shift, SHIFT_RIGHT, .lod_from = "x"},
     {"atan2", import_atan2, .lod_from = "X1"},
     {"copysign", import_copysign, .lod_from = "x"},
     {"lerp", import_lerp, .lod_from = "X"},

@@ -146,6 +146,34 @@ static void import_sigmoid_cross_entropy(Import *import) {
     output(import, "Out", loss);
 }
 
+/* A label is -2 or -1 for a miss or a click alone, or else the click plus the teacher's score. */
+static void import_teacher_student_loss(Import *import) {
+    Value *x = real_input(import, "X", 0);
+    Value *labels = paired_input(import, "Label", x);
+    Value *is_click = ir_binary(FUNCTION_LESS_EQUAL, ir_like(x, -1), labels);
+    Value *alone = ir_subtract(softplus_of(x), ir_select(is_click, x, ir_like(x, 0)));
+    Value *taught = ir_subtract(ir_times(softplus_of(x), 2), ir_multiply(x, labels));
+    output(import, "Y", ir_select(ir_less(labels, ir_like(x, 0)), alone, taught));
+}
+
+/* Classes count from 1. A label of 0 is the background, and one of -1 is ignored. */
+static void import_focal_loss(Import *import) {
+    input_of_rank(import, "X", 2);
+    Value *x = real_input(import, "X", 2);
+    Value *labels =
+        ir_unsqueeze(vector_input(import, "Label", ELEMENT_I64, x->shape.dims[0], 0), 1);
+    Value *is_label = ir_equal(labels, ir_plus(positions_below(x->shape.dims[1]), 1));
+    Value *error = ir_select(is_label, negated(x), x);
+    double alpha = attribute_real(import, "alpha", 0.25);
+    Value *weight = ir_multiply(
+        ir_select(is_label, ir_like(x, alpha), ir_like(x, 1 - alpha)),
+        power_of(ir_unary(FUNCTION_SIGMOID, error), attribute_real(import, "gamma", 2)));
+    Value *objects = ir_cast(ir_reshape(input(import, "FgNum"), (Shape){0}), x->element);
+    Value *loss =
+        ir_divide(ir_multiply(weight, softplus_of(error)), ir_clamp(objects, 1, INFINITY));
+    output(import, "Out", ir_select(ir_equal(labels, ir_like(labels, -1)), ir_like(x, 0), loss));
+}
+
 static Value *binary_cross_entropy(Value *labels, Value *log_positive, Value *log_negative) {
     return ir_subtract(ir_multiply(ir_plus(labels, -1), log_negative),
                        ir_multiply(labels, log_positive));
@@ -271,6 +299,8 @@ IMPORTERS(loss) = {
     {"nll_loss", import_nll_loss, .lod_from = NULL},
     {"bpr_loss", import_bpr_loss, .lod_from = "X"},
     {"sigmoid_cross_entropy_with_logits", import_sigmoid_cross_entropy, .lod_from = "X"},
+    {"teacher_student_sigmoid_loss", import_teacher_student_loss, .lod_from = "X"},
+    {"sigmoid_focal_loss", import_focal_loss, .lod_from = "X"},
     {"bce_loss", import_bce_loss, .lod_from = "X"},
     {"log_loss", import_log_loss, .lod_from = "Predicted"},
     {"kldiv_loss", import_kldiv_loss, .lod_from = NULL},

@@ -2,6 +2,8 @@
 #include "frontend/indices.h"
 #include "frontend/maths.h"
 
+#include <math.h>
+
 static void import_accuracy(Import *import) {
     input_of_rank(import, "Indices", 2);
     Value *guesses = input_indices(import, "Indices");
@@ -25,6 +27,35 @@ static Value *histogram(Value *buckets, Value *members, const Dim *bucket_count)
                            expr_cast(expr_load(members, row), ELEMENT_I64));
     Nest nests[] = {nest_map(SHAPE(bucket_count), expr_integer(module, 0)), tally};
     return ir_loop(ELEMENT_I64, SHAPE(bucket_count), nests, COUNT_OF(nests));
+}
+
+static Value *plus_inputs(Import *import, Value *total, const char *slot) {
+    Values terms = inputs(import, slot);
+    EACH(index, terms) {
+        total = ir_add(total, ir_cast(terms.items[index], total->element));
+    }
+    return total;
+}
+
+/* The intersection over the union of each class's pixels, averaged over the classes that occur. */
+static void import_mean_iou(Import *import) {
+    const Dim *classes = dim_constant(import->module, attribute_count(import, "num_classes", 0));
+    Value *guesses = ir_flatten(input_indices(import, "Predictions"));
+    Value *labels = ir_reshape(input_indices(import, "Labels"), guesses->shape);
+    ir_check_range(guesses, dim_constant(import->module, 0), classes, "a prediction");
+    ir_check_range(labels, dim_constant(import->module, 0), classes, "a label");
+    Value *hits = ir_equal(guesses, labels);
+    Value *misses = ir_unary(FUNCTION_NOT, hits);
+    Value *correct = plus_inputs(import, histogram(labels, hits, classes), "InCorrects");
+    Value *wrong = ir_add(histogram(labels, misses, classes), histogram(guesses, misses, classes));
+    wrong = plus_inputs(import, wrong, "InWrongs");
+    Value *either = ir_cast(ir_add(correct, wrong), ELEMENT_F32);
+    Value *ratios = ir_divide(ir_cast(correct, ELEMENT_F32), ir_clamp(either, 1, INFINITY));
+    Value *mean = ir_divide(ir_reduce(FUNCTION_ADD, ratios, 1U),
+                            ir_reduce(FUNCTION_ADD, ir_clamp(either, -INFINITY, 1), 1U));
+    output(import, "OutMeanIou", plus_inputs(import, mean, "InMeanIou"));
+    output(import, "OutCorrect", ir_cast(correct, ELEMENT_I32));
+    output(import, "OutWrong", ir_cast(wrong, ELEMENT_I32));
 }
 
 /* The counts of one class: what is kept for the next step, and the histogram to measure now. */
@@ -142,6 +173,7 @@ static void import_cvm(Import *import) {
 IMPORTERS(metric) = {
     {"accuracy", import_accuracy, .lod_from = NULL},
     {"auc", import_auc, .lod_from = NULL},
+    {"mean_iou", import_mean_iou, .lod_from = NULL},
     {"cvm", import_cvm, .lod_from = "X"},
     {0},
 };

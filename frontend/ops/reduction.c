@@ -193,10 +193,11 @@ static void import_scan(Import *import) {
     Value *x = input(import, "X");
     bool flattens = attribute_bool(import, "flatten", false);
     x = flattens ? ir_flatten(x) : x;
-    const char *name = import->variant == FUNCTION_ADD ? "axis" : "dim";
+    const char *name = import->variant == FUNCTION_MULTIPLY ? "dim" : "axis";
     int axis = flattens ? 0 : attribute_axis(import, name, -1, x->shape.rank);
     unsigned flags = (attribute_bool(import, "exclusive", false) ? SCAN_EXCLUSIVE : 0) |
-                     (attribute_bool(import, "reverse", false) ? SCAN_REVERSED : 0);
+                     (attribute_bool(import, "reverse", false) ? SCAN_REVERSED : 0) |
+                     (import->variant == FUNCTION_MAX ? SCAN_OF_LOGARITHMS : 0);
     Value *totals = scan_along((Function)import->variant, at_least_vector(x), axis, flags);
     output(import, "Out", ir_reshape(totals, x->shape));
 }
@@ -243,6 +244,7 @@ IMPORTERS(reduction) = {
     {"max_with_index", import_extremum_with_index, .variant = FUNCTION_MAX},
     {"cumsum", import_scan, FUNCTION_ADD, .lod_from = "X"},
     {"cumprod", import_scan, FUNCTION_MULTIPLY, .lod_from = "X"},
+    {"logcumsumexp", import_scan, FUNCTION_MAX, .lod_from = "X"},
     {"cummin", import_running_extremum, FUNCTION_MIN, .limits = nan_limits},
     {"cummax", import_running_extremum, FUNCTION_MAX, .limits = nan_limits},
     {0},
