@@ -1,12 +1,18 @@
 /* The cache lies in $PDCC_CACHE, $XDG_CACHE_HOME/pdcc or ~/.cache/pdcc. */
 #include "cli/cache.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/process.h"
 #include "support/file.h"
 #include "support/text.h"
+
+enum { KEPT_SECONDS = 30 * 24 * 60 * 60 }; /* after an entry's last use */
 
 /* NULL if there is no place for a cache. */
 static const char *entry_path(Context *context, Digest key, const char *extension) {
@@ -28,7 +34,28 @@ const char *cache_find(Context *context, Digest key, const char *extension) {
     /* A power cut can leave an entry empty. */
     const bool is_usable = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                            status.st_size > 0 && access(path, R_OK) == 0;
-    return is_usable ? path : NULL;
+    if (!is_usable) {
+        return NULL;
+    }
+    utimensat(AT_FDCWD, path, NULL, 0);
+    return path;
+}
+
+/* The directory may be shared with other files, so only what is named as `entry` is can go. */
+static void remove_unused(Context *context, const char *entry) {
+    const char *directory = path_parent(context, entry);
+    const size_t digits = strcspn(path_name(entry), ".");
+    const Strings names = directory_list(context, directory);
+    EACH(i, names) {
+        const char *name = names.items[i];
+        const char *path = path_join(context, directory, name);
+        struct stat status;
+        if (strspn(name, "0123456789abcdef") == digits &&
+            string_equals(name + digits, path_name(entry) + digits) && stat(path, &status) == 0 &&
+            status.st_mtime < time(NULL) - KEPT_SECONDS) {
+            remove(path);
+        }
+    }
 }
 
 typedef struct Copy {
@@ -43,6 +70,9 @@ static void copy_file(void *argument) {
     directory_create(copy->context, path_parent(copy->context, copy->to));
     (access(copy->from, X_OK) == 0 ? file_write_executable : file_write)(copy->context, copy->to,
                                                                          bytes.data, bytes.size);
+    if (string_starts_with(path_name(copy->to), "00")) { /* one store in 256 */
+        remove_unused(copy->context, copy->to);
+    }
 }
 
 void cache_store(Context *context, Digest key, const char *extension, const char *path) {

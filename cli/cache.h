@@ -1,7 +1,8 @@
 /* A directory of compiled files, named by the digests of what they were made from.
  *
  * Entries appear atomically and never change, so any number of builds may share it. It is only a
- * shortcut: where it cannot be read or written, everything is simply compiled again. */
+ * shortcut: where it cannot be read or written, everything is simply compiled again. Entries
+ * that go unused for a month are removed. */
 #ifndef CLI_CACHE_H
 #define CLI_CACHE_H
 

@@ -20,6 +20,28 @@ const char *environment_get(const char *name) {
     return value && value[0] ? value : NULL;
 }
 
+void words_append(Context *context, Strings *words, const char *string) {
+    const char *spaces = " \t\n";
+    for (const char *at = string ? string + strspn(string, spaces) : ""; *at;) {
+        const size_t length = strcspn(at, spaces);
+        PUSH(context, words, string_copy(context, at, length));
+        at += length + strspn(at + length, spaces);
+    }
+}
+
+Strings environment_command(Context *context, const char *name) {
+    Strings words = {0};
+    words_append(context, &words, environment_get(name));
+    if (words.count > 0) {
+        const char *path = process_find_program(context, words.items[0]);
+        if (!path) {
+            context_fail(context, "cannot find '%s', which $%s names", words.items[0], name);
+        }
+        words.items[0] = path;
+    }
+    return words;
+}
+
 const char *process_scratch_directory(Context *context) {
     const char *parent = environment_get("TMPDIR");
     return directory_create_temporary(context, parent ? parent : "/tmp");

@@ -10,6 +10,13 @@ typedef VECTOR(Strings) CommandLines;
 /* The value of an environment variable, or NULL if it is unset or empty. */
 const char *environment_get(const char *name);
 
+/* The command in an environment variable, with its program's path in full; no words if it is unset.
+ */
+Strings environment_command(Context *context, const char *name);
+
+/* Splits at white space, as make does with $CFLAGS. `string` may be NULL. */
+void words_append(Context *context, Strings *words, const char *string);
+
 /* A new directory in $TMPDIR or /tmp, which is removed with the context. */
 const char *process_scratch_directory(Context *context);
 

@@ -13,7 +13,7 @@ int run_model(Context *context, const Options *options, Strings arguments) {
         weights = path_join(context, toolchain.scratch, package->weights_name);
         file_write(context, weights, package->weights.data, package->weights.size);
     }
-    Strings command = {0};
+    Strings command = environment_command(context, "PDCC_RUNNER");
     PUSH(context, &command, toolchain_build_cached(&toolchain, package));
     PUSH(context, &command, "--weights");
     PUSH(context, &command, weights);

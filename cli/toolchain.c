@@ -33,28 +33,18 @@ typedef struct Unit {
 
 typedef VECTOR(Unit) Units;
 
-/* Splits at white space, as make does with these variables. `string` may be NULL. */
-static void add_words(Context *context, Strings *words, const char *string) {
-    const char *spaces = " \t\n";
-    for (const char *at = string ? string + strspn(string, spaces) : ""; *at;) {
-        const size_t length = strcspn(at, spaces);
-        PUSH(context, words, string_copy(context, at, length));
-        at += length + strspn(at + length, spaces);
-    }
-}
-
 static Strings find_compiler(Context *context) {
-    Strings words = {0};
-    add_words(context, &words, environment_get("CC"));
-    if (words.count == 0) {
-        PUSH(context, &words, process_find_program(context, "clang") ? "clang" : "cc");
+    const Strings named = environment_command(context, "CC");
+    if (named.count > 0) {
+        return named;
     }
-    const char *path = process_find_program(context, words.items[0]);
+    const char *path = process_find_program(context, "clang");
+    path = path ? path : process_find_program(context, "cc");
     if (!path) {
-        context_fail(context, "cannot find the C compiler '%s'; install one, or name it in $CC",
-                     words.items[0]);
+        context_fail(context, "cannot find a C compiler; install clang, or name another in $CC");
     }
-    words.items[0] = path;
+    Strings words = {0};
+    PUSH(context, &words, path);
     return words;
 }
 
@@ -94,9 +84,9 @@ Toolchain toolchain_find(Context *context, const Options *options) {
     EACH(i, toolchain.compiler) {
         identify_program(context, &toolchain.identity, toolchain.compiler.items[i]);
     }
-    add_words(context, &toolchain.compiler,
-              PACKAGE_COMPILER_FLAGS " -ffunction-sections -fdata-sections");
-    add_words(context, &toolchain.compiler, environment_get("CFLAGS"));
+    words_append(context, &toolchain.compiler,
+                 PACKAGE_COMPILER_FLAGS " -ffunction-sections -fdata-sections");
+    words_append(context, &toolchain.compiler, environment_get("CFLAGS"));
     EACH(i, toolchain.compiler) {
         digest_add_string(&toolchain.identity, toolchain.compiler.items[i]);
     }
@@ -181,8 +171,9 @@ static void write_sources(const Toolchain *toolchain, const Package *package, co
     }
 }
 
+/* The model's interface may embed the weights, which its key does not cover. */
 static bool is_cacheable(const Unit *unit) {
-    return unit->file->role == FILE_RUNTIME || unit->file->role == FILE_KERNEL;
+    return unit->file->role != FILE_PROGRAM;
 }
 
 /* Sets `object` of each unit. */
@@ -201,11 +192,11 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
         const char *source = path_join(context, toolchain->scratch, unit->file->name);
         unit->object = string_printf(context, "%s.o", source);
         Strings command = start_command(toolchain);
-        add_words(context, &command, role_flags(toolchain, unit->file->role));
+        words_append(context, &command, role_flags(toolchain, unit->file->role));
         if (embeds && unit->file->role == FILE_PROGRAM) {
             embed_weights(toolchain, package, &command);
         }
-        add_words(context, &command, "-c -o");
+        words_append(context, &command, "-c -o");
         PUSH(context, &command, unit->object);
         PUSH(context, &command, source);
         PUSH(context, &commands, command);
@@ -232,8 +223,8 @@ static const char *link_program(const Toolchain *toolchain, Units units) {
     EACH(i, units) {
         PUSH(context, &command, units.items[i].object);
     }
-    add_words(context, &command, LINKER_FLAGS);
-    add_words(context, &command, environment_get("LDFLAGS"));
+    words_append(context, &command, LINKER_FLAGS);
+    words_append(context, &command, environment_get("LDFLAGS"));
     if (process_run(context, command) != 0) {
         context_fail(context, "'%s' could not link the program", toolchain->compiler.items[0]);
     }

@@ -12,10 +12,12 @@
     }
 
 /* Appends an item. The item's expression must not use the vector's count or change the vector. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): items may be pointers */
 #define PUSH(context, vector, ...)                                                                 \
     ((vector)->items = vector_reserve(context, (vector)->items, (vector)->count,                   \
                                       &(vector)->capacity, sizeof *(vector)->items),               \
      (vector)->items[(vector)->count] = (__VA_ARGS__), (void)(vector)->count++)
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 /* Loops over the indices of anything with a `count`. */
 #define EACH(index, list) for (int index = 0; index < (list).count; index++)
