@@ -1,0 +1,1 @@
+pdcc_script_test(samples/lac lac_test.py)
