@@ -1,0 +1,85 @@
+"""build, pack, run and verify, and the cache behind them."""
+
+import json
+import os
+import shutil
+import struct
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+from commands import DIGITS, PDCC, CommandTest, checked_against
+
+MODEL, PICTURES = DIGITS / "model", DIGITS / "pictures.npz"
+CHECKED = [MODEL, "--input", PICTURES, "--expect", DIGITS / "paddle.npz"]
+
+
+class Build(CommandTest):
+    def retrained(self):
+        """The digits model, with a bias that makes every answer 7."""
+        bias = shutil.copytree(MODEL, self.scratch / "retrained") / "fc_0.b_0"
+        bias.write_bytes(bias.read_bytes()[:-12] + struct.pack("<3f", 100, 0, 0))
+        return bias.parent
+
+    def test_a_program_needs_nothing_beside_it(self):
+        model = shutil.copytree(MODEL, self.scratch / 'it\'s a "model"')
+        self.pdcc("build", model, "-o", "new/digits", TMPDIR=model)
+        shutil.rmtree(model)
+        self.assertIn("values: 4 3 1 0 5 3 9 5", self.call("new/digits", "--input", PICTURES))
+
+    def test_retrained_weights_need_no_rebuild(self):
+        self.pdcc("build", MODEL, "-o", "digits")
+        self.pdcc("pack", self.retrained(), "-o", "weights")
+        printed = self.call("./digits", "--input", PICTURES, "--weights", "weights")
+        self.assertIn("values: 7 7 7 7 7 7 7 7", printed)
+
+        self.pdcc("pack", self.fixture("classifier-1.8") / "model", "-o", "weights")
+        complaint = self.call("./digits", "--input", PICTURES, "--weights", "weights", status=1)
+        self.assertIn("weights", complaint)
+
+    def test_verify_tells_a_match_from_a_mismatch(self):
+        self.assertEqual(self.pdcc("verify", *CHECKED).count(": ok"), 2)
+        self.refuses("2 of the 2 arrays", "verify", self.retrained(), *CHECKED[1:])
+        fixture = self.fixture("classifier-1.8")
+        self.refuses("1 of the 1", "verify", *checked_against(fixture)[:-1], fixture / "1.out.npz")
+
+    def test_the_profile_and_the_times(self):
+        lines = self.pdcc(
+            "run", MODEL, "--input", PICTURES, "--profile", "--repeat", 3
+        ).splitlines()
+        self.assertEqual(json.loads(lines[-1])["runs"], 3)
+        rows = [line.split(None, 6) for line in lines if "conv2d" in line]
+        self.assertEqual(len(rows), 2)
+        for _, _, gflops, moved, _, calls, label in rows:
+            self.assertGreater(float(moved), 0)
+            self.assertGreaterEqual(float(gflops), 0)
+            self.assertEqual(calls, "1")
+            self.assertIn("batch_norm", label)
+
+    def test_the_cache_spares_the_compiler(self):
+        """A stand-in for the compiler logs its calls. -O0 keeps the first build short."""
+        compiler, log = self.scratch / "logging-cc", self.scratch / "log"
+        compiler.write_text(f'#!/bin/sh\necho "$@" >>{log}\nexec {os.getenv("CC", "cc")} "$@"\n')
+        compiler.chmod(0o755)
+        cache = self.scratch / "cache"
+
+        def compilations(*words):
+            log.write_text("")
+            self.pdcc(*words, CC=compiler, CFLAGS="-O0", PDCC_CACHE=cache)
+            return log.read_text().count(" -c ")
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda _: compilations("verify", *CHECKED), range(2)))
+        self.assertEqual(compilations("run", self.retrained(), "--input", PICTURES), 0)
+        self.assertLessEqual(compilations("build", MODEL, "-o", "a", "--shape=image=8,1,8,8"), 2)
+        for entry in cache.rglob("*.*"):
+            entry.write_bytes(b"")
+        self.assertGreater(compilations("verify", *CHECKED), 10)
+
+    def test_a_cache_that_cannot_be_written_is_done_without(self):
+        (self.scratch / "file").touch()
+        fixture = self.fixture("bag_of_words-1.8")
+        self.call(PDCC, "verify", *checked_against(fixture), PDCC_CACHE="file/cache", CFLAGS="-O0")
+
+
+if __name__ == "__main__":
+    unittest.main()
