@@ -7,25 +7,30 @@
 #include "kernels/cpu/blocking.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/recurrence.h"
-#include "kernels/simd/vector_math.h"
+#include "kernels/simd/vector.h"
 
 /* Paddle's codes. */
 enum { PDRT_GATE_IDENTITY, PDRT_GATE_SIGMOID, PDRT_GATE_TANH, PDRT_GATE_RELU };
 
-PDRT_ISA_BEGIN
+/* Calls function(arguments..., column, lanes) for each vector of `count` floats. In all calls but
+ * the last, `lanes` is a constant. */
+#define PDRT_EACH_VECTOR(count, function, ...)                                                     \
+    do {                                                                                           \
+        int64_t column = 0;                                                                        \
+        for (; column + PDRT_LANES <= (count); column += PDRT_LANES) {                             \
+            function(__VA_ARGS__, column, PDRT_LANES);                                             \
+        }                                                                                          \
+        if (column < (count)) {                                                                    \
+            function(__VA_ARGS__, column, (count)-column);                                         \
+        }                                                                                          \
+    } while (0)
 
-PDRT_INLINE pdrt_vector pdrt_activate(int64_t activation, pdrt_vector x) {
-    switch (activation) {
-    case PDRT_GATE_SIGMOID:
-        return pdrt_vector_sigmoid(x);
-    case PDRT_GATE_TANH:
-        return pdrt_vector_tanh(x);
-    case PDRT_GATE_RELU:
-        return pdrt_vector_raise(x, pdrt_vector_zero());
-    default:
-        return x;
-    }
-}
+/* target = activation(source + addend). The addend may be NULL, and the target the source. */
+#define pdrt_activate PDRT_ISA_NAME(pdrt_activate)
+void pdrt_activate(int64_t activation, float *target, const float *source, const float *addend,
+                   int64_t count);
+
+PDRT_ISA_BEGIN
 
 /* The floats in the panels of a matrix. */
 PDRT_INLINE int64_t pdrt_packed_size(int64_t depth, int64_t columns) {
@@ -49,11 +54,16 @@ PDRT_INLINE void pdrt_gate_product(const pdrt_live *live, const float *states, i
                                   .epilogue = &epilogue});
 }
 
-/* Some lanes of the sum of what a gate gets from the input and from the state. */
-PDRT_INLINE pdrt_vector pdrt_gate_sum(const float *input, const float *product, int64_t column,
-                                      int64_t lanes) {
-    return pdrt_vector_add(pdrt_vector_load_first(input + column, lanes),
-                           pdrt_vector_load_first(product + column, lanes));
+/* For PDRT_EACH_VECTOR: target = left * right + addend, which may be NULL. */
+PDRT_INLINE void pdrt_multiply_lanes(float *target, const float *left, const float *right,
+                                     const float *addend, int64_t c, int64_t lanes) {
+    const pdrt_vector a = pdrt_vector_load_first(left + c, lanes);
+    const pdrt_vector b = pdrt_vector_load_first(right + c, lanes);
+    pdrt_vector_store_first(target + c,
+                            addend
+                                ? pdrt_vector_fma(a, b, pdrt_vector_load_first(addend + c, lanes))
+                                : pdrt_vector_multiply(a, b),
+                            lanes);
 }
 
 PDRT_ISA_END

@@ -13,22 +13,28 @@ typedef struct gru_cell {
     const float *bias;
 } gru_cell;
 
-/* Mixes some lanes of the state with the candidate. Both gates come before their activations. */
-PDRT_INLINE void update_state(const pdrt_gru_shape *shape, pdrt_vector update_sum,
-                              pdrt_vector candidate_sum, float *state, int64_t lanes) {
-    const pdrt_vector update = pdrt_activate(shape->gate_activation, update_sum);
-    const pdrt_vector candidate = pdrt_activate(shape->candidate_activation, candidate_sum);
-    const pdrt_vector old = pdrt_vector_load_first(state, lanes);
-    const pdrt_vector from = shape->update_keeps ? candidate : old;
-    const pdrt_vector to = shape->update_keeps ? old : candidate;
-    pdrt_vector_store_first(state, pdrt_vector_fma(update, pdrt_vector_subtract(to, from), from),
-                            lanes);
+PDRT_INLINE void mix_lanes(float *state, const float *from, const float *to, const float *share,
+                           int64_t c, int64_t lanes) {
+    const pdrt_vector start = pdrt_vector_load_first(from + c, lanes);
+    const pdrt_vector way = pdrt_vector_subtract(pdrt_vector_load_first(to + c, lanes), start);
+    pdrt_vector_store_first(
+        state + c, pdrt_vector_fma(pdrt_vector_load_first(share + c, lanes), way, start), lanes);
+}
+
+/* Completes the candidate with its part of the input, and mixes the state with it. */
+static void update_state(const pdrt_gru_shape *shape, const float *input, const float *update,
+                         float *candidate, float *state) {
+    const int64_t size = shape->size;
+    const float *from = shape->update_keeps ? candidate : state;
+    const float *to = shape->update_keeps ? state : candidate;
+    pdrt_activate(shape->candidate_activation, candidate, candidate, input + 2 * size, size);
+    PDRT_EACH_VECTOR(size, mix_lanes, state, from, to, update);
 }
 
 static void step_resetting_state(const void *arguments, const pdrt_live *live) {
     const gru_cell *cell = arguments;
-    const pdrt_gru_shape shape = cell->shape;
-    const int64_t size = shape.size;
+    const pdrt_gru_shape *shape = &cell->shape;
+    const int64_t size = shape->size;
     const int64_t gate_floats = pdrt_packed_size(size, 2 * size);
     const float *panels =
         cell->panels + live->direction * (gate_floats + pdrt_packed_size(size, size));
@@ -40,50 +46,33 @@ static void step_resetting_state(const void *arguments, const pdrt_live *live) {
 
     pdrt_gate_product(live, states, size, 2 * size, panels, bias, gates);
     for (int64_t i = 0; i < live->count; i++) {
-        for (int64_t c = 0; c < size; c += PDRT_LANES) {
-            const int64_t lanes = pdrt_vector_count(size - c);
-            const pdrt_vector reset = pdrt_activate(
-                shape.gate_activation,
-                pdrt_gate_sum(live->inputs[i], gates + i * 2 * size, size + c, lanes));
-            const pdrt_vector state = pdrt_vector_load_first(states + i * size + c, lanes);
-            pdrt_vector_store_first(reset_states + i * size + c, pdrt_vector_multiply(reset, state),
-                                    lanes);
-        }
+        float *own = gates + i * 2 * size;
+        pdrt_activate(shape->gate_activation, own, own, live->inputs[i], 2 * size);
+        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, reset_states + i * size, own + size,
+                         states + i * size, NULL);
     }
     pdrt_gate_product(live, reset_states, size, size, panels + gate_floats, bias + 2 * size,
                       candidates);
     for (int64_t i = 0; i < live->count; i++) {
-        const float *input = live->inputs[i];
-        for (int64_t c = 0; c < size; c += PDRT_LANES) {
-            const int64_t lanes = pdrt_vector_count(size - c);
-            update_state(&shape, pdrt_gate_sum(input, gates + i * 2 * size, c, lanes),
-                         pdrt_gate_sum(input + 2 * size, candidates + i * size, c, lanes),
-                         states + i * size + c, lanes);
-        }
+        update_state(shape, live->inputs[i], gates + i * 2 * size, candidates + i * size,
+                     states + i * size);
     }
 }
 
 static void step_resetting_product(const void *arguments, const pdrt_live *live) {
     const gru_cell *cell = arguments;
-    const pdrt_gru_shape shape = cell->shape;
-    const int64_t size = shape.size;
+    const pdrt_gru_shape *shape = &cell->shape;
+    const int64_t size = shape->size;
     float *states = live->states[PDRT_HIDDEN];
     pdrt_gate_product(live, states, size, 3 * size,
                       cell->panels + live->direction * pdrt_packed_size(size, 3 * size),
                       cell->bias + live->direction * 3 * size, live->scratch);
     for (int64_t i = 0; i < live->count; i++) {
-        const float *input = live->inputs[i];
-        const float *product = live->scratch + i * 3 * size;
-        for (int64_t c = 0; c < size; c += PDRT_LANES) {
-            const int64_t lanes = pdrt_vector_count(size - c);
-            const pdrt_vector reset =
-                pdrt_activate(shape.gate_activation, pdrt_gate_sum(input, product, c, lanes));
-            const pdrt_vector candidate =
-                pdrt_vector_fma(reset, pdrt_vector_load_first(product + 2 * size + c, lanes),
-                                pdrt_vector_load_first(input + 2 * size + c, lanes));
-            update_state(&shape, pdrt_gate_sum(input, product, size + c, lanes), candidate,
-                         states + i * size + c, lanes);
-        }
+        float *gates = live->scratch + i * 3 * size;
+        float *candidate = gates + 2 * size;
+        pdrt_activate(shape->gate_activation, gates, gates, live->inputs[i], 2 * size);
+        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, candidate, candidate, gates, NULL);
+        update_state(shape, live->inputs[i], gates + size, candidate, states + i * size);
     }
 }
 

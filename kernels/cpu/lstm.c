@@ -14,49 +14,41 @@ typedef struct lstm_cell {
     const float *bias;
 } lstm_cell;
 
-PDRT_INLINE pdrt_vector limited(pdrt_vector x, float limit) {
-    return limit > 0 ? pdrt_vector_clamp(x, -limit, limit) : x;
+static void limit(float *values, int64_t count, float bound) {
+    for (int64_t c = 0; c < count && bound > 0; c++) {
+        values[c] = values[c] > bound ? bound : values[c] < -bound ? -bound : values[c];
+    }
 }
 
-/* Adds what some lanes of a gate see of the cell. */
-PDRT_INLINE pdrt_vector peep(pdrt_vector sum, const float *peepholes, int64_t column,
-                             pdrt_vector state, int64_t lanes) {
-    return peepholes
-               ? pdrt_vector_fma(state, pdrt_vector_load_first(peepholes + column, lanes), sum)
-               : sum;
+/* Adds to a gate what it sees of the cell. */
+static void peep(float *gate, const float *peepholes, const float *state, int64_t size) {
+    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, gate, peepholes, state, gate);
 }
 
-/* The cell's update and its output are separate loops: the chain of activations in each round is
- * then short enough for the CPU to overlap several rounds. */
-static void update_cell(pdrt_lstm_shape shape, const float *input, const float *product,
-                        const float *peepholes, float *states, float *output) {
-    const int64_t size = shape.size;
-    const int64_t candidate_column = shape.candidate_first ? 0 : 2 * size;
-    const int64_t input_column = shape.candidate_first ? size : 0;
-    for (int64_t c = 0; c < size; c += PDRT_LANES) {
-        const int64_t lanes = pdrt_vector_count(size - c);
-        const pdrt_vector old = pdrt_vector_load_first(states + c, lanes);
-        const pdrt_vector candidate = pdrt_activate(
-            shape.candidate_activation, pdrt_gate_sum(input, product, candidate_column + c, lanes));
-        pdrt_vector admit = pdrt_gate_sum(input, product, input_column + c, lanes);
-        pdrt_vector forget = pdrt_gate_sum(input, product, input_column + size + c, lanes);
-        admit = pdrt_activate(shape.gate_activation, peep(admit, peepholes, c, old, lanes));
-        forget =
-            pdrt_activate(shape.gate_activation, peep(forget, peepholes, size + c, old, lanes));
-        const pdrt_vector state =
-            pdrt_vector_fma(candidate, admit, pdrt_vector_multiply(old, forget));
-        pdrt_vector_store_first(states + c, limited(state, shape.cell_limit), lanes);
+/* `gates` holds the product with the hidden state, and is overwritten. */
+static void update_cell(const pdrt_lstm_shape *shape, const float *input, float *gates,
+                        const float *peepholes, float *state, float *output) {
+    const int64_t size = shape->size;
+    float *candidate = gates + (shape->candidate_first ? 0 : 2 * size);
+    float *admit = gates + (shape->candidate_first ? size : 0);
+    float *forget = admit + size;
+    float *reveal = gates + 3 * size;
+    if (peepholes) {
+        peep(admit, peepholes, state, size);
+        peep(forget, peepholes + size, state, size);
     }
-    for (int64_t c = 0; c < size; c += PDRT_LANES) {
-        const int64_t lanes = pdrt_vector_count(size - c);
-        const pdrt_vector state = pdrt_vector_load_first(states + c, lanes);
-        pdrt_vector gate = pdrt_gate_sum(input, product, 3 * size + c, lanes);
-        gate =
-            pdrt_activate(shape.gate_activation, peep(gate, peepholes, 2 * size + c, state, lanes));
-        pdrt_vector_store_first(
-            output + c, pdrt_vector_multiply(gate, pdrt_activate(shape.cell_activation, state)),
-            lanes);
+    pdrt_activate(shape->gate_activation, admit, admit, input + (admit - gates), 2 * size);
+    pdrt_activate(shape->candidate_activation, candidate, candidate, input + (candidate - gates),
+                  size);
+    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, state, state, forget, NULL);
+    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, state, candidate, admit, state);
+    limit(state, size, shape->cell_limit);
+    if (peepholes) {
+        peep(reveal, peepholes + 2 * size, state, size);
     }
+    pdrt_activate(shape->gate_activation, reveal, reveal, input + 3 * size, size);
+    pdrt_activate(shape->cell_activation, output, state, NULL, size);
+    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, output, output, reveal, NULL);
 }
 
 static void project(const pdrt_lstm_shape *shape, const pdrt_live *live, const float *outputs,
@@ -64,12 +56,8 @@ static void project(const pdrt_lstm_shape *shape, const pdrt_live *live, const f
     float *hidden = live->states[PDRT_HIDDEN];
     pdrt_gate_product(live, outputs, shape->size, shape->projection, panels, NULL, hidden);
     const int64_t count = live->count * shape->projection;
-    for (int64_t c = 0; c < count; c += PDRT_LANES) {
-        const int64_t lanes = pdrt_vector_count(count - c);
-        const pdrt_vector state =
-            pdrt_activate(shape->projection_activation, pdrt_vector_load_first(hidden + c, lanes));
-        pdrt_vector_store_first(hidden + c, limited(state, shape->projection_limit), lanes);
-    }
+    pdrt_activate(shape->projection_activation, hidden, hidden, NULL, count);
+    limit(hidden, count, shape->projection_limit);
 }
 
 static void step(const void *arguments, const pdrt_live *live) {
@@ -85,7 +73,7 @@ static void step(const void *arguments, const pdrt_live *live) {
 
     pdrt_gate_product(live, hidden, cell->hidden_size, 4 * size, panels, bias, live->scratch);
     for (int64_t i = 0; i < live->count; i++) {
-        update_cell(*shape, live->inputs[i], live->scratch + i * 4 * size,
+        update_cell(shape, live->inputs[i], live->scratch + i * 4 * size,
                     shape->peepholes ? bias + 4 * size : NULL, live->states[PDRT_CELL] + i * size,
                     outputs + i * size);
     }

@@ -83,7 +83,7 @@ static void advance(const pdrt_recurrence *recurrence, pdrt_live *live, cursor *
 static void run_sequences(const pdrt_recurrence *recurrence, pdrt_live *live, int64_t begin,
                           int64_t end) {
     cursor cursors[PDRT_MAX_LIVE];
-    for (int64_t next = begin;; live->round++) {
+    for (int64_t next = begin;;) {
         while (next < end && live->count < PDRT_MAX_LIVE) {
             admit(recurrence, live, cursors, next++);
         }

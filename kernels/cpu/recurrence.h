@@ -34,7 +34,6 @@ enum { PDRT_MAX_LIVE = 24 };
 typedef struct pdrt_live {
     int64_t count;
     int64_t direction;
-    int64_t round;                      /* counts the steps of this thread */
     const float *inputs[PDRT_MAX_LIVE]; /* [gates] each */
     float *states[PDRT_STATES];         /* [count, size] each, to update in place */
     float *scratch;                     /* [count, gates], then [count, the larger size] */

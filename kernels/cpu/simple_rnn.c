@@ -21,13 +21,8 @@ static void step(const void *arguments, const pdrt_live *live) {
                       cell->panels + live->direction * pdrt_packed_size(size, size),
                       cell->bias + live->direction * size, live->scratch);
     for (int64_t i = 0; i < live->count; i++) {
-        for (int64_t c = 0; c < size; c += PDRT_LANES) {
-            const int64_t lanes = pdrt_vector_count(size - c);
-            const pdrt_vector sum =
-                pdrt_gate_sum(live->inputs[i], live->scratch + i * size, c, lanes);
-            pdrt_vector_store_first(states + i * size + c,
-                                    pdrt_activate(cell->shape.activation, sum), lanes);
-        }
+        pdrt_activate(cell->shape.activation, states + i * size, live->scratch + i * size,
+                      live->inputs[i], size);
     }
 }
 
