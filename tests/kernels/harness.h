@@ -52,5 +52,6 @@ int run_convolution_tests(void);
 int run_math_tests(void);
 int run_product_tests(void);
 int run_reduction_tests(void);
+int run_sequence_tests(void);
 
 #endif
