@@ -81,6 +81,7 @@ struct Op {
     VECTOR(Block *) blocks;
     Dims symbols;       /* those that it defines */
     const char *origin; /* the Paddle ops that it came from, joined by " + "; or NULL */
+    Block *block;       /* the one that holds it, as module_count_uses last left it */
 };
 
 /* Ops may use the values of enclosing blocks. */
@@ -140,6 +141,10 @@ bool value_same_type(const Value *left, const Value *right);
 const char *value_type_string(const Value *value);
 /* The op that defines `value` if it is of that kind, or else NULL. */
 Op *value_defined_by(const Value *value, const OpDefinition *definition);
+/* The value whose memory `value` is: itself, or what the views that lead to it were taken of. */
+Value *value_storage(Value *value);
+/* The same, through only those views that keep every element. */
+Value *value_before_reshapes(Value *value);
 /* The elements of a constant, or NULL for any other value. */
 const void *value_data(const Value *value);
 /* Whether it is a constant that comes from the parameters, and so must stay out of the sources. */

@@ -60,6 +60,20 @@ Op *value_defined_by(const Value *value, const OpDefinition *definition) {
     return value->op && value->op->definition == definition ? value->op : NULL;
 }
 
+Value *value_storage(Value *value) {
+    while (value->op && value->op->definition->traits & OP_IS_VIEW) {
+        value = value->op->operands.items[0];
+    }
+    return value;
+}
+
+Value *value_before_reshapes(Value *value) {
+    while (value_defined_by(value, &op_reshape) || value_defined_by(value, &op_assume)) {
+        value = value->op->operands.items[0];
+    }
+    return value;
+}
+
 const void *value_data(const Value *value) {
     return value_defined_by(value, &op_constant) ? value->op->data : NULL;
 }

@@ -1,0 +1,186 @@
+/* Chooses the kernels of convolutions and pools over one or two axes, and arranges the filters as
+ * each kernel reads them. */
+#include "passes/kernels.h"
+
+#include "kernels/cpu/winograd.h"
+
+/* An op over two axes of positions. One axis counts as the width of a single row. */
+typedef struct Plane {
+    Value *input; /* [batch, height, width, channels] */
+    Window window;
+    Shape output;
+} Plane;
+
+static Plane plane_of(const Op *op) {
+    Plane plane = {op->operands.items[0], op_window(op), op_result(op)->shape};
+    if (plane.window.rank == 1) {
+        const Dim *one = dim_constant(op->module, 1);
+        const Window row = plane.window;
+        plane.window = (Window){.rank = 2,
+                                .output = {one, row.output[0]},
+                                .kernel = {one, row.kernel[0]},
+                                .stride = {one, row.stride[0]},
+                                .dilation = {one, row.dilation[0]},
+                                .padding = {dim_plus(one, -1), row.padding[0]}};
+        plane.input = ir_unsqueeze(plane.input, 1);
+        plane.output = shape_insert(plane.output, 1, one);
+    }
+    return plane;
+}
+
+static Op *start_call(const char *kernel, const Plane *plane, Value *input) {
+    const Shape *shape = &plane->input->shape;
+    Op *call = ir_call(input->module, kernel);
+    op_add_argument(call, input);
+    op_set_dim(call, "batch", shape->dims[0]);
+    op_set_dim(call, "channels", shape->dims[3]);
+    op_set_dims(call, "window.input", 2, shape->dims + 1);
+    op_set_dims(call, "window.output", 2, plane->window.output);
+    op_set_dims(call, "window.kernel", 2, plane->window.kernel);
+    op_set_dims(call, "window.stride", 2, plane->window.stride);
+    op_set_dims(call, "window.dilation", 2, plane->window.dilation);
+    op_set_dims(call, "window.padding", 2, plane->window.padding);
+    return call;
+}
+
+Value *select_pool(const Op *op) {
+    const int rank = op_window(op).rank;
+    if (rank > 2) {
+        return NULL;
+    }
+    const Plane plane = plane_of(op);
+    Op *call = start_call("pool2d", &plane, plane.input);
+    if (op_find_attribute(op, "counted_margins")) {
+        const Dim *const *margins = op_dim_list(op, "counted_margins", 2 * rank);
+        const Dim *none = dim_constant(op->module, 0);
+        op_set_integer(call, "average", 1);
+        op_set_dims(call, "counted_margins", 4,
+                    rank == 2 ? margins : (const Dim *[]){none, margins[0], none, margins[1]});
+    }
+    op_add_result(call, ELEMENT_F32, op_result(op)->shape);
+    return op_finish(call);
+}
+
+static bool both_are(const Dim *const pair[2], int64_t value) {
+    return dim_is(pair[0], value) && dim_is(pair[1], value);
+}
+
+static bool is_pointwise(const Plane *plane) {
+    const Window *window = &plane->window;
+    return both_are(window->kernel, 1) && both_are(window->stride, 1) &&
+           both_are(window->padding, 0) && window->output[0] == plane->input->shape.dims[1] &&
+           window->output[1] == plane->input->shape.dims[2];
+}
+
+/* The side of the Winograd tile that suits a layer, or 0 if direct convolution does. A larger tile
+ * saves more products, but its weights are larger too, and a small map cannot repay reading them. */
+static int winograd_tile(const Plane *plane, const Value *filter) {
+    enum { FEWEST_CHANNELS = 16, FEWEST_POINTS_FOR_2 = 36, FEWEST_POINTS_FOR_4 = 144 };
+    const Window *window = &plane->window;
+    if (!both_are(window->kernel, 3) || !both_are(window->stride, 1) ||
+        !both_are(window->dilation, 1) || !value_data(filter) ||
+        filter->shape.dims[0]->constant < FEWEST_CHANNELS ||
+        filter->shape.dims[1]->constant < FEWEST_CHANNELS) {
+        return 0;
+    }
+    const double points = shape_estimate(shape_part(plane->output, 1, 3));
+    return points >= FEWEST_POINTS_FOR_4 ? 4 : points >= FEWEST_POINTS_FOR_2 ? 2 : 0;
+}
+
+/* G g G^T of each 3x3 kernel g, already in panels: the evaluator would take seconds over it. */
+static Value *winograd_panels(const Value *filter, int tile) {
+    static const double small[4][3] = PDRT_WINOGRAD_G2;
+    static const double large[6][3] = PDRT_WINOGRAD_G4;
+    const double(*matrix)[3] = tile == 2 ? small : large;
+    const int64_t side = tile + 2;
+    const int64_t filters = filter->shape.dims[0]->constant;
+    const int64_t channels = filter->shape.dims[1]->constant;
+    const int64_t panel_count = (filters + PANEL_WIDTH - 1) / PANEL_WIDTH;
+    const int64_t stride = panel_count * channels * PANEL_WIDTH;
+    float *panels = NEW_ARRAY(filter->module->context, float, side *side *stride);
+    for (int64_t place = 0; place < stride; place++) {
+        const int64_t row = place / PANEL_WIDTH;
+        const int64_t own_filter = row / channels * PANEL_WIDTH + place % PANEL_WIDTH;
+        for (int64_t y = 0; y < side && own_filter < filters; y++) {
+            const float *kernel =
+                (const float *)value_data(filter) + (own_filter * channels + row % channels) * 9;
+            double mixed[3];
+            for (int x = 0; x < 3; x++) {
+                mixed[x] = matrix[y][0] * kernel[x] + matrix[y][1] * kernel[3 + x] +
+                           matrix[y][2] * kernel[6 + x];
+            }
+            for (int64_t x = 0; x < side; x++) {
+                panels[(y * side + x) * stride + place] =
+                    (float)(mixed[0] * matrix[x][0] + mixed[1] * matrix[x][1] +
+                            mixed[2] * matrix[x][2]);
+            }
+        }
+    }
+    const Shape shape =
+        shape_fixed(filter->module, 5, (int64_t[]){side, side, panel_count, channels, PANEL_WIDTH});
+    return value_is_weight(filter)
+               ? ir_weight(filter->module, filter->name, ELEMENT_F32, shape, panels)
+               : ir_constant(filter->module, ELEMENT_F32, shape, panels);
+}
+
+/* [filters, channels, height, width] -> [groups, height * width * channels, filters / groups] */
+static Value *filter_matrices(Value *filter, int64_t groups) {
+    const Dim *const *dims = filter->shape.dims;
+    const Dim *group_count = dim_constant(filter->module, groups);
+    const Dim *columns = dim_over(dims[0], groups);
+    const Dim *taps = dim_multiply(dims[2], dims[3]);
+    Value *grouped = ir_reshape(filter, SHAPE(group_count, columns, dims[1], taps));
+    return ir_reshape(ir_transpose(grouped, (int[]){0, 3, 2, 1}),
+                      SHAPE(group_count, dim_multiply(taps, dims[1]), columns));
+}
+
+/* The channels-first tensor that an image of a few channels was transposed from, or NULL. */
+static Value *planar_source(const Value *input) {
+    enum { MOST_PLANES = 4 };
+    const Op *transpose = value_defined_by(input, &op_transpose);
+    if (!transpose || input->shape.dims[3]->most > MOST_PLANES) {
+        return NULL;
+    }
+    const Permutation permutation = op_permutation(transpose);
+    return permutation.axes[0] == 0 && permutation.axes[1] == 2 && permutation.axes[2] == 3
+               ? transpose->operands.items[0]
+               : NULL;
+}
+
+static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
+    const Dim *filters = filter->shape.dims[0];
+    if (groups == 1 && is_pointwise(plane)) {
+        Value *matrices = filter_matrices(filter, 1);
+        return call_gemm(plane->input, ir_reshape(matrices, shape_remove(matrices->shape, 0)));
+    }
+    const int tile = groups == 1 ? winograd_tile(plane, filter) : 0;
+    Op *call = NULL;
+    if (tile > 0) {
+        call = start_call("winograd", plane, plane->input);
+        op_add_argument(call, winograd_panels(filter, tile));
+        op_set_dim(call, "filters", filters);
+        op_set_integer(call, "tile", tile);
+    } else if (groups > 1 && dim_is(filters, groups) && dim_is(filter->shape.dims[1], 1)) {
+        call = start_call("depthwise", plane, plane->input);
+        op_add_argument(call, ir_pack(filter_matrices(filter, 1)));
+    } else {
+        Value *planes = groups == 1 ? planar_source(plane->input) : NULL;
+        call = start_call("conv2d", plane, planes ? planes : plane->input);
+        op_add_argument(call, ir_pack(filter_matrices(filter, groups)));
+        op_set_dim(call, "filters", filters);
+        op_set_integer(call, "groups", groups);
+        op_set_integer(call, "planar", planes != NULL);
+    }
+    return finish_with_epilogue(call, plane->output);
+}
+
+Value *select_conv(const Op *op) {
+    const int rank = op_window(op).rank;
+    if (rank > 2) {
+        return NULL;
+    }
+    const Plane plane = plane_of(op);
+    Value *filter = op->operands.items[1];
+    filter = rank == 1 ? ir_unsqueeze(filter, 2) : filter;
+    return ir_reshape(call_conv(&plane, filter, op_integer(op, "groups")), op_result(op)->shape);
+}

@@ -1,0 +1,16 @@
+/* The entry point of each pass. The opening comment of its file says what it does. */
+#ifndef PASSES_PASSES_H
+#define PASSES_PASSES_H
+
+#include "ir/estimate.h"
+#include "ir/ops.h"
+#include "ir/rewrite.h"
+
+void remove_dead_code(Module *module);
+void fold_constants(Module *module);
+void select_kernels(Module *module);
+void lower_to_loops(Module *module);
+void hoist_checks(Module *module);
+void plan_memory(Module *module);
+
+#endif

@@ -1,0 +1,239 @@
+/* Gives each result of a loop or a kernel a buffer, and lays the buffers out.
+ *
+ * A block has a segment at its start and another after each op that defines a symbol. A buffer
+ * goes in the earliest segment that can tell its size. A loop that reads each element of a dying
+ * operand just where it writes takes over that operand's buffer. Checks must have been hoisted. */
+#include "passes/passes.h"
+#include "passes/stacking.h"
+
+/* Doubles count bytes exactly below this. */
+#define LARGEST_FIXED_SEGMENT 0x1p52
+
+typedef struct Segment {
+    Buffers buffers;
+    int number;
+} Segment;
+
+/* What is known of a value that has a buffer. */
+typedef struct Tenant {
+    int last_use;
+    Segment *segment;
+    Buffer *buffer;
+} Tenant;
+
+typedef struct Planner {
+    Module *module;
+    Map tenants;       /* by value */
+    Map segment_after; /* by symbol, for the block in hand */
+    Segment *segments; /* entry k is the one before op k */
+    Segment *latest;
+} Planner;
+
+static bool needs_buffers(const Op *op) {
+    return op->definition == &op_loop || op->definition == &op_call;
+}
+
+static Tenant *tenant_of(const Planner *planner, Value *value) {
+    return map_get_pointer(&planner->tenants, value_storage(value));
+}
+
+static void note_uses(const Planner *planner, Values values, int position) {
+    EACH(k, values) {
+        Tenant *tenant = tenant_of(planner, values.items[k]);
+        if (tenant) {
+            tenant->last_use = position;
+        }
+    }
+}
+
+static void note_op_uses(const Planner *planner, const Op *op, int position) {
+    note_uses(planner, op->operands, position);
+    EACH(b, op->blocks) {
+        const Block *inner = op->blocks.items[b];
+        EACH(k, inner->ops) {
+            note_op_uses(planner, inner->ops.items[k], position);
+        }
+        note_uses(planner, inner->results, position);
+    }
+}
+
+static void find_lifetimes(Planner *planner, const Block *block) {
+    Context *context = planner->module->context;
+    EACH(k, block->ops) {
+        const Op *op = block->ops.items[k];
+        note_op_uses(planner, op, k);
+        for (int r = 0; needs_buffers(op) && r < op->results.count; r++) {
+            const Tenant tenant = {.last_use = k};
+            map_put_pointer(&planner->tenants, op->results.items[r],
+                            COPY_ARRAY(context, Tenant, &tenant, 1));
+        }
+    }
+    note_uses(planner, block->results, block->ops.count);
+    EACH(k, planner->module->outputs) {
+        Port *port = &planner->module->outputs.items[k];
+        note_uses(planner, (Values){&port->value, 1, 1}, block->ops.count);
+        note_uses(planner, (Values){port->lod, port->lod_levels, 0}, block->ops.count);
+    }
+}
+
+static const Dim *bytes_of(const Value *value) {
+    return dim_times(value_count(value), (int64_t)element_size(value->element));
+}
+
+/* Whether a map reads the memory of `storage` only at the offset that it is writing. */
+static bool reads_in_step(const Op *loop, const Value *storage) {
+    const Nest *nest = &loop->nests.items[0];
+    const Expr *written = index_flatten(loop->module, nest->index, op_result(loop)->shape);
+    const Exprs nodes = nest_nodes(nest);
+    EACH(k, nodes) {
+        const Expr *node = nodes.items[k];
+        if (node->kind == EXPR_LOAD && value_storage(node->value) == storage &&
+            (value_before_reshapes(node->value) != storage ||
+             index_flatten(loop->module, expr_index(node), node->value->shape) != written)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const Tenant *dying_operand(const Planner *planner, const Op *op, int position) {
+    const Value *result = op_result(op);
+    if (op->definition != &op_loop || op->nests.count != 1 ||
+        !nest_is_map(&op->nests.items[0], result->shape)) {
+        return NULL;
+    }
+    EACH(k, op->operands) {
+        Value *storage = value_storage(op->operands.items[k]);
+        const Tenant *tenant = tenant_of(planner, storage);
+        if (tenant && tenant->last_use == position && storage->element == result->element &&
+            value_count(storage) == value_count(result) && reads_in_step(op, storage)) {
+            return tenant;
+        }
+    }
+    return NULL;
+}
+
+static void note_symbol(const Atom *symbol, void *state) {
+    Planner *planner = state;
+    Segment *segment = map_get_pointer(&planner->segment_after, symbol->dim);
+    planner->latest = segment && segment > planner->latest ? segment : planner->latest;
+}
+
+/* The results of one op share a segment. */
+static void assign_buffers(Planner *planner, const Op *op, int position) {
+    Context *context = planner->module->context;
+    planner->latest = planner->segments;
+    EACH(r, op->results) {
+        const Shape *shape = &op->results.items[r]->shape;
+        for (int axis = 0; axis < shape->rank; axis++) {
+            dim_visit_symbols(shape->dims[axis], note_symbol, planner);
+        }
+    }
+    EACH(r, op->results) {
+        Tenant *tenant = tenant_of(planner, op->results.items[r]);
+        const Tenant *previous = dying_operand(planner, op, position);
+        tenant->segment = previous ? previous->segment : planner->latest;
+        tenant->buffer = previous ? previous->buffer : NEW(context, Buffer);
+        tenant->buffer->last = tenant->last_use;
+        if (!previous) {
+            tenant->buffer->bytes = bytes_of(op->results.items[r]);
+            tenant->buffer->first = position;
+            PUSH(context, &tenant->segment->buffers, tenant->buffer);
+        }
+    }
+}
+
+/* The table that pdrt_reserve_plan reads. Equal sizes share an index. */
+static Integers plan_table(Context *context, Buffers buffers) {
+    Integers table = {0};
+    Map size_indices = {.context = context};
+    EACH(k, buffers) {
+        const Buffer *buffer = buffers.items[k];
+        if (!map_get_pointer(&size_indices, buffer->bytes)) {
+            const int64_t next = (int64_t)size_indices.count;
+            map_put_pointer(&size_indices, buffer->bytes, COPY_ARRAY(context, int64_t, &next, 1));
+        }
+        PUSH(context, &table, *(const int64_t *)map_get_pointer(&size_indices, buffer->bytes));
+        PUSH(context, &table, buffer->below.count);
+        EACH(b, buffer->below) {
+            PUSH(context, &table, buffer->below.items[b]->index);
+        }
+    }
+    return table;
+}
+
+static void build_segment(Module *module, const Segment *segment) {
+    const double total = buffers_stack(module->context, segment->buffers);
+    bool is_fixed = total < LARGEST_FIXED_SEGMENT;
+    Integers offsets = {0};
+    for (int k = 0; is_fixed && k < segment->buffers.count; k++) {
+        is_fixed = dim_is_constant(segment->buffers.items[k]->bytes);
+        PUSH(module->context, &offsets, (int64_t)segment->buffers.items[k]->offset);
+    }
+    Op *op = op_create(module, &op_segment);
+    op_set_integer(op, "number", segment->number);
+    if (is_fixed) {
+        op_set_integer(op, "bytes", (int64_t)total);
+        op_set_integers(op, "offsets", offsets.count, offsets.items);
+    } else {
+        const Integers table = plan_table(module->context, segment->buffers);
+        op_set_integers(op, "plan", table.count, table.items);
+    }
+    op_finish(op);
+}
+
+static void record_buffers(const Planner *planner, Op *op) {
+    Integers indices = {0};
+    EACH(r, op->results) {
+        PUSH(op->module->context, &indices,
+             tenant_of(planner, op->results.items[r])->buffer->index);
+    }
+    op_set_integer(op, "memory.segment", tenant_of(planner, op_result(op))->segment->number);
+    op_set_integers(op, "memory.buffers", indices.count, indices.items);
+}
+
+static void plan_block(Module *module, Block *block, int *segment_count) {
+    Context *context = module->context;
+    Planner planner = {.module = module,
+                       .tenants = {.context = context},
+                       .segment_after = {.context = context},
+                       .segments = NEW_ARRAY(context, Segment, block->ops.count + 1)};
+    find_lifetimes(&planner, block);
+    EACH(k, block->ops) {
+        const Op *op = block->ops.items[k];
+        if (needs_buffers(op)) {
+            assign_buffers(&planner, op, k);
+        }
+        EACH(s, op->symbols) {
+            map_put_pointer(&planner.segment_after, op->symbols.items[s], &planner.segments[k + 1]);
+        }
+    }
+    const Block old = *block;
+    block->ops = (Block){0}.ops;
+    Segment *pending = NULL; /* waits for the checks that come first */
+    EACH(k, old.ops) {
+        Op *op = old.ops.items[k];
+        pending = planner.segments[k].buffers.count > 0 ? &planner.segments[k] : pending;
+        if (pending && op->definition != &op_require) {
+            pending->number = (*segment_count)++;
+            module_enter(module, block);
+            build_segment(module, pending);
+            pending = NULL;
+        }
+        if (needs_buffers(op) && op->results.count > 0) {
+            record_buffers(&planner, op);
+        }
+        EACH(b, op->blocks) {
+            plan_block(module, op->blocks.items[b], segment_count);
+        }
+        if (op->definition != &op_segment) {
+            PUSH(context, &block->ops, op);
+        }
+    }
+}
+
+void plan_memory(Module *module) {
+    int segment_count = 0;
+    plan_block(module, module->body, &segment_count);
+    module_enter(module, module->body);
+}
