@@ -147,6 +147,8 @@ typedef VECTOR(Nest) Nests;
 Nest nest_map(Shape shape, const Expr *value);
 /* Whether it is such a nest, and does not read its own result. */
 bool nest_is_map(const Nest *nest, Shape shape);
+/* Whether it has a guard, or a load with a predicate. */
+bool nest_is_conditional(const Nest *nest);
 Nest nest_rewrite(const Nest *nest, ExprRewriter *rewrite, void *state);
 /* The same work over other extents, with each axis k replaced by `index.at[k]`. */
 Nest nest_substitute(const Nest *nest, Shape extents, Index index);

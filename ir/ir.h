@@ -190,6 +190,8 @@ void op_infer_result(Op *op, Element element, Shape shape);
 /* For shape rules: fails, naming the op and its operand types, unless `condition` holds. */
 void op_expect(const Op *op, bool condition, const char *expectation);
 
+/* Whether `dim` is one of the op's symbols. */
+bool op_defines(const Op *op, const Dim *dim);
 /* Calls `visit` on each symbol in the op's types, attributes and nests, but not its blocks. */
 void op_visit_symbols(const Op *op, SymbolVisitor *visit, void *state);
 

@@ -175,6 +175,15 @@ bool nest_is_map(const Nest *nest, Shape shape) {
     return is_map;
 }
 
+bool nest_is_conditional(const Nest *nest) {
+    const Exprs nodes = nest_nodes(nest);
+    bool is_conditional = nest->guard != NULL;
+    EACH(k, nodes) {
+        is_conditional |= expr_predicate(nodes.items[k]) != NULL;
+    }
+    return is_conditional;
+}
+
 Nest nest_rewrite(const Nest *nest, ExprRewriter *rewrite, void *state) {
     Rewriting rewriting = {rewrite, state, {.context = nest->value->module->context}};
     Nest result = *nest;

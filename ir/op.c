@@ -248,6 +248,15 @@ Value *op_finish(Op *op) {
     return op->results.count > 0 ? op_result(op) : NULL;
 }
 
+bool op_defines(const Op *op, const Dim *dim) {
+    EACH(k, op->symbols) {
+        if (op->symbols.items[k] == dim) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void visit_dims(const Dim *const *dims, int count, SymbolVisitor *visit, void *state) {
     for (int k = 0; k < count; k++) {
         dim_visit_symbols(dims[k], visit, state);

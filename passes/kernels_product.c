@@ -52,8 +52,8 @@ static Strided dense(Value *value) {
     const Shape shape = value->shape;
     for (int axis = 0; axis < shape.rank; axis++) {
         const Shape rest = shape_part(shape, axis + 1, shape.rank);
-        strided.strides[axis] = dim_times(shape_count(value->module, rest),
-                                          !dim_is(shape.dims[axis], 1));
+        strided.strides[axis] =
+            dim_times(shape_count(value->module, rest), !dim_is(shape.dims[axis], 1));
     }
     strided.base = value;
     strided.offset = dim_constant(value->module, 0);

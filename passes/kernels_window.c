@@ -73,7 +73,8 @@ static bool is_pointwise(const Plane *plane) {
 }
 
 /* The side of the Winograd tile that suits a layer, or 0 if direct convolution does. A larger tile
- * saves more products, but its weights are larger too, and a small map cannot repay reading them. */
+ * saves more products, but its weights are larger too, and a small map cannot repay reading them.
+ */
 static int winograd_tile(const Plane *plane, const Value *filter) {
     enum { FEWEST_CHANNELS = 16, FEWEST_POINTS_FOR_2 = 36, FEWEST_POINTS_FOR_4 = 144 };
     const Window *window = &plane->window;

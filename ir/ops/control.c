@@ -1,22 +1,13 @@
 /* Conditionals, loops and tensor arrays. */
 #include "ir/ops.h"
 
-static bool defines(const Op *op, const Dim *dim) {
-    EACH(k, op->symbols) {
-        if (op->symbols.items[k] == dim) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Expects `source` to fit `target`, whose extents are the same or symbols that the op defines. */
 static void expect_flow(const Op *op, const Value *source, const Value *target) {
     bool fits = source->is_array == target->is_array && source->element == target->element &&
                 source->shape.rank == target->shape.rank;
     for (int axis = 0; fits && axis < target->shape.rank; axis++) {
         fits = source->shape.dims[axis] == target->shape.dims[axis] ||
-               defines(op, target->shape.dims[axis]);
+               op_defines(op, target->shape.dims[axis]);
     }
     if (!fits) {
         module_fail(op->module, "%s cannot pass %s for %s", op->definition->name,
@@ -114,7 +105,7 @@ Op *ir_while(Value *condition, Values initial, Block *body) {
         op_add_argument(op, initial.items[k]);
         for (int axis = 0; axis < argument->shape.rank && axis < first.rank; axis++) {
             const Dim *dim = argument->shape.dims[axis];
-            if (dim != first.dims[axis] && dim_as_atom(dim) && !defines(op, dim)) {
+            if (dim != first.dims[axis] && dim_as_atom(dim) && !op_defines(op, dim)) {
                 PUSH(module->context, &op->symbols, dim);
             }
         }

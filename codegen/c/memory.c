@@ -1,0 +1,107 @@
+/* Where tensors lie: constants in the weight blob, and results in the buffers of segments. */
+#include "codegen/c/writer.h"
+
+#include <inttypes.h>
+
+enum { ALIGNMENT = 64 };
+
+void write_constant(Writer *writer, const Op *op) {
+    const Value *value = op_result(op);
+    const int64_t count = value_count(value)->constant;
+    const int64_t bytes = count * (int64_t)element_size(value->element);
+    const char *field = c_identifier(&writer->identifiers, value->name ? value->name : "constant");
+    text_printf(&writer->weight_fields, "    _Alignas(%d) %s %s[%" PRId64 "];\n", ALIGNMENT,
+                element_c_type(value->element), field, count > 0 ? count : 1);
+    map_put_pointer(&writer->codes, value, string_printf(writer->context, "weights->%s", field));
+    Steps *steps = &writer->steps;
+    if (bytes > 0) {
+        PUSH(writer->context, &steps->tensors, (StoredTensor){value, steps->weight_bytes, bytes});
+    }
+    steps->weight_bytes += bytes > 0 ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+}
+
+/* The C for the address of each buffer of a segment. */
+static Strings *addresses_of(Writer *writer, int64_t segment) {
+    Strings *addresses = map_get_bytes(&writer->segments, &segment, sizeof segment);
+    if (!addresses) {
+        addresses = NEW(writer->context, Strings);
+        map_put_bytes(&writer->segments, &segment, sizeof segment, addresses);
+    }
+    return addresses;
+}
+
+static const Dims *buffers_of(const Op *op) {
+    const Attribute *buffers = op_find_attribute(op, "memory.buffers");
+    return buffers ? &buffers->dims : NULL;
+}
+
+/* The first tenant of each buffer, whose size it has. */
+static const Value **first_tenants(const Writer *writer, const Op *segment, int count) {
+    const Value **tenants = NEW_ARRAY(writer->context, const Value *, count);
+    EACH(k, segment->block->ops) {
+        const Op *op = segment->block->ops.items[k];
+        if (buffers_of(op) && op_dim(op, "memory.segment") == op_dim(segment, "number")) {
+            EACH(r, op->results) {
+                const int64_t buffer = buffers_of(op)->items[r]->constant;
+                tenants[buffer] = tenants[buffer] ? tenants[buffer] : op->results.items[r];
+            }
+        }
+    }
+    return tenants;
+}
+
+static void write_plan(Writer *writer, const Op *op, const char *memory, Strings *addresses) {
+    Context *context = writer->context;
+    const Dims plan = op_find_attribute(op, "plan")->dims;
+    Integers size_indices = {0};
+    for (int at = 0; at < plan.count; at += 2 + (int)plan.items[at + 1]->constant) {
+        PUSH(context, &size_indices, plan.items[at]->constant);
+    }
+    const Value **tenants = first_tenants(writer, op, size_indices.count);
+    const char *table = c_identifier(&writer->identifiers, "plan");
+    const char *sizes = c_identifier(&writer->identifiers, "sizes");
+    const char *offsets = c_identifier(&writer->identifiers, "offsets");
+    Strings bytes = {0};
+    EACH(k, size_indices) {
+        if (size_indices.items[k] == bytes.count) {
+            PUSH(context, &bytes, writer_bytes(writer, tenants[k]));
+        }
+        PUSH(context, addresses, string_printf(context, "%s + %s[%d]", memory, offsets, k));
+    }
+    Listing *listing = &writer->listing;
+    listing_add(listing, "static const int32_t %s[] = {%s};", table,
+                writer_dims(writer, plan.items, plan.count));
+    listing_add(listing, "const int64_t %s[] = {%s};", sizes, strings_join(context, bytes));
+    listing_add(listing, "int64_t %s[%d];", offsets, size_indices.count);
+    listing_add(listing, "PDRT_TRY(pdrt_reserve_plan(context, %d, %d, %s, %s, %s, &%s));",
+                writer->steps.chunk_count++, size_indices.count, table, sizes, offsets, memory);
+}
+
+void write_segment(Writer *writer, const Op *op) {
+    Strings *addresses = addresses_of(writer, op_integer(op, "number"));
+    const char *memory = c_identifier(&writer->identifiers, "memory");
+    listing_add(&writer->listing, "%s", "");
+    listing_add(&writer->listing, "char *%s;", memory);
+    const Attribute *offsets = op_find_attribute(op, "offsets");
+    if (!offsets) {
+        write_plan(writer, op, memory, addresses);
+        return;
+    }
+    listing_add(&writer->listing, "PDRT_TRY(pdrt_reserve(context, %d, %" PRId64 ", &%s));",
+                writer->steps.chunk_count++, op_integer(op, "bytes"), memory);
+    EACH(k, offsets->dims) {
+        PUSH(writer->context, addresses,
+             string_printf(writer->context, "%s + %" PRId64, memory,
+                           offsets->dims.items[k]->constant));
+    }
+}
+
+void write_buffers(Writer *writer, const Op *op) {
+    EACH(r, op->results) {
+        const Strings *addresses = addresses_of(writer, op_integer(op, "memory.segment"));
+        const char *type = element_c_type(op->results.items[r]->element);
+        const char *name = writer_name_value(writer, op->results.items[r]);
+        listing_declare(&writer->listing, name, "%s *%s = (%s *)(%s);", type, name, type,
+                        addresses->items[buffers_of(op)->items[r]->constant]);
+    }
+}

@@ -1,0 +1,67 @@
+/* What the files that write pdrt_execute share. */
+#ifndef CODEGEN_C_WRITER_H
+#define CODEGEN_C_WRITER_H
+
+#include "codegen/c/listing.h"
+#include "codegen/c/loops.h"
+#include "codegen/c/steps.h"
+#include "ir/ops.h"
+
+typedef struct Writer {
+    Module *module;
+    Context *context;
+    Steps steps;
+    Listing listing;
+    LoopFunctions functions;
+    Strings headers;    /* of the kernels that are called */
+    Text weight_fields; /* of the struct that describes the blob */
+    Map identifiers;
+    Map codes;                   /* by value or atom: the C that stands for it */
+    Map segments;                /* by number: the addresses of its buffers */
+    VECTOR(const Atom *) scoped; /* the derived atoms that have variables, innermost last */
+    Map view_names;              /* by unnamed value: the name of a view of it */
+} Writer;
+
+/* The name of a new variable, which from now on stands for a value or an atom. */
+const char *writer_name_value(Writer *writer, const Value *value);
+const char *writer_name_symbol(Writer *writer, const Atom *symbol);
+/* A pointer to a tensor's elements, or to an array. */
+const char *writer_value(const Writer *writer, const Value *value);
+/* The type of that pointer, such as "const float *". */
+const char *writer_pointer_type(const Writer *writer, const Value *value);
+/* These may first declare variables for the parts of a dimension. */
+Code writer_dim(Writer *writer, const Dim *dim);
+Code writer_large_dim(Writer *writer, const Dim *dim);
+/* "a, b, c". A NULL item gives -1. */
+const char *writer_dims(Writer *writer, const Dim *const *dims, int count);
+/* The size of a tensor, saturating. */
+const char *writer_bytes(Writer *writer, const Value *value);
+/* The pointer, moved on by some elements. */
+const char *writer_offset(Writer *writer, const Value *value, const Dim *offset);
+
+/* Writes the call that makes `op` the current step. */
+void writer_enter_step(Writer *writer, const Op *op);
+/* The same, after a comment that says what the op does. */
+void writer_start_step(Writer *writer, const Op *op);
+
+/* Writes a block's ops. Variables for dimensions last until the matching writer_leave_scope. */
+int writer_enter_scope(const Writer *writer);
+void writer_leave_scope(Writer *writer, int mark);
+void write_block(Writer *writer, const Block *block);
+
+/* memory.c */
+void write_constant(Writer *writer, const Op *op);
+void write_segment(Writer *writer, const Op *op);
+/* Declares a pointer to each result's buffer. */
+void write_buffers(Writer *writer, const Op *op);
+
+/* calls.c */
+void write_loop(Writer *writer, const Op *op);
+void write_call(Writer *writer, const Op *op);
+
+/* control.c */
+void write_if(Writer *writer, const Op *op);
+void write_while(Writer *writer, const Op *op);
+void write_array_op(Writer *writer, const Op *op);
+
+#endif

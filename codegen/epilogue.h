@@ -1,0 +1,18 @@
+/* Tells apart what a kernel does in registers, and what it leaves to a generated function. */
+#ifndef CODEGEN_EPILOGUE_H
+#define CODEGEN_EPILOGUE_H
+
+#include "codegen/flat_nest.h"
+
+/* The fields of a pdrt_epilogue. Each is NULL if it is not needed. */
+typedef struct Epilogue {
+    const FlatOperand *bias;
+    const FlatOperand *residual;
+    const Expr *low;
+    const Expr *high;
+    const FlatNest *rest;
+} Epilogue;
+
+Epilogue epilogue_split(const Nest *nest);
+
+#endif

@@ -1,0 +1,49 @@
+/* What generated steps and their loops are written with.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_LOOPS_H
+#define PDRT_LOOPS_H
+
+#include "kernels/cpu/arithmetic.h"
+#include "kernels/simd/isa.h"
+#include "kernels/simd/scalar_math.h"
+
+/* A model may well compare a value with itself, or a byte with a number that no byte reaches. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wtautological-compare"
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#elif defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wbool-compare"
+#pragma GCC diagnostic ignored "-Wint-in-bool-context"
+#endif
+
+/* PDRT_INDEPENDENT for a loop that may be only a vector or two long. */
+#if defined(__clang__)
+#define PDRT_INDEPENDENT_SHORT                                                                     \
+    PDRT_PRAGMA(clang loop vectorize(assume_safety) interleave_count(1) unroll(disable))
+#else
+#define PDRT_INDEPENDENT_SHORT PDRT_INDEPENDENT
+#endif
+
+/* The steps of reductions, in which a NaN on either side stays. */
+
+static inline float pdrt_reduce_minf(float total, float item) {
+    return item < total || item != item ? item : total;
+}
+
+static inline float pdrt_reduce_maxf(float total, float item) {
+    return item > total || item != item ? item : total;
+}
+
+static inline double pdrt_reduce_mind(double total, double item) {
+    return item < total || item != item ? item : total;
+}
+
+static inline double pdrt_reduce_maxd(double total, double item) {
+    return item > total || item != item ? item : total;
+}
+
+#endif
