@@ -22,7 +22,7 @@ target_sources(pdcc_codegen PRIVATE ${generated_directory}/embedded.c)
 target_link_libraries(pdcc_codegen PUBLIC pdcc_ir PRIVATE pdcc_runtime)
 
 pdcc_library(cli)
-target_compile_definitions(pdcc_cli PRIVATE PDCC_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(pdcc_cli PUBLIC PDCC_VERSION="${PROJECT_VERSION}")
 
 file(GLOB awaited CONFIGURE_DEPENDS passes/pipeline.c codegen/c/steps.c frontend/frontend.c)
 list(LENGTH awaited awaited_count)
