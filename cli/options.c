@@ -89,7 +89,7 @@ static const Flag *find_flag(Context *context, const Command *command, const cha
 
 /* A value that help shows in lower case lists the choices. */
 static void check_choice(Context *context, const Flag *flag, const char *value) {
-    if (flag->value[0] < 'a') {
+    if (!flag->value || flag->value[0] < 'a') {
         return;
     }
     const char *choices = string_printf(context, "|%s|", flag->value);

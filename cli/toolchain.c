@@ -203,12 +203,12 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
         PUSH(context, &compiled, unit);
     }
     const int failed = process_run_all(context, commands);
-    if (failed >= 0) {
-        context_fail(context, "'%s' could not compile %s; 'pdcc emit' writes that file",
-                     toolchain->compiler.items[0], compiled.items[failed]->file->name);
-    }
     EACH(i, compiled) {
-        if (is_cacheable(compiled.items[i])) {
+        if (i == failed) {
+            context_fail(context, "'%s' could not compile %s; 'pdcc emit' writes that file",
+                         toolchain->compiler.items[0], compiled.items[i]->file->name);
+        }
+        if (failed < 0 && is_cacheable(compiled.items[i])) {
             cache_store(context, compiled.items[i]->key, ".o", compiled.items[i]->object);
         }
     }
