@@ -19,9 +19,9 @@ Value *image_offsets(Import *import, const char *slot, const char *counts_slot, 
     }
     const Dim *rows = inputs(import, slot).items[index]->shape.dims[0];
     Value *offsets = offsets_from_lengths(lengths_checked(counts.items[index], NULL, rows));
-    ir_require_equal(offsets_total(offsets, NULL), rows,
-                     string_printf(import->context, "the sum of %s and the rows of %s", counts_slot,
-                                   slot));
+    ir_require_equal(
+        offsets_total(offsets, NULL), rows,
+        string_printf(import->context, "the sum of %s and the rows of %s", counts_slot, slot));
     return offsets;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "frontend/boxes.h"
+#include "frontend/indices.h"
 #include "frontend/maths.h"
 #include "frontend/operands.h"
 
@@ -15,9 +16,10 @@ static Value *prior_variances(Import *import, const Value *priors) {
     if (stated.count != 0 && stated.count != 4) {
         import_fail(import, "variance must have 4 entries, but has %d", stated.count);
     }
-    Value *row = given || stated.count == 0
-                     ? vector_input(import, "PriorBoxVar", priors->element, priors->shape.dims[1], 1)
-                     : ir_reals(import->module, priors->element, 4, stated.items);
+    Value *row =
+        given || stated.count == 0
+            ? vector_input(import, "PriorBoxVar", priors->element, priors->shape.dims[1], 1)
+            : ir_reals(import->module, priors->element, 4, stated.items);
     return ir_broadcast(row, priors->shape);
 }
 
@@ -31,7 +33,8 @@ static Value *encode(Value *targets, Value *priors, Value *variances, double mar
     const Expr *shift = expr_divide(expr_subtract(to.centre, from.centre), from.size);
     const Expr *ratio = expr_divide(expr_plus(to.size, margin), from.size);
     const Expr *growth = expr_unary(FUNCTION_LOG, expr_unary(FUNCTION_ABS, ratio));
-    const Expr *code = expr_select(expr_equal(corners.end, expr_like(corners.end, 0)), shift, growth);
+    const Expr *code =
+        expr_select(expr_equal(corners.end, expr_like(corners.end, 0)), shift, growth);
     return ir_divide(generate_boxes(corners, code), variances);
 }
 
@@ -84,20 +87,17 @@ static void import_box_decoder_and_assign(Import *import) {
     output_with_lod(import, "DecodeBox", 0, merge_axes(boxes, 1, 3),
                     input_lod(import, "TargetBox", 0));
 
+    /* The first class stands for the prior itself, with a score of -1. */
+    const Expr *zero = expr_integer(module, 0);
+    const Index cell = index_of(scores->shape);
+    const Expr *score = expr_load(scores, cell);
+    scores = ir_generate(scores->shape,
+                         expr_select(expr_equal(cell.at[1], zero), expr_like(score, -1), score));
     const Index i = index_of(priors->shape);
-    const Expr *first = expr_integer(module, 1);
-    const Expr *end = expr_dim(classes);
-    const Expr *rival = expr_open_counter(module);
-    const Expr *top = expr_reduce_between(FUNCTION_MAX, rival, first, end, LOAD(scores, i.at[0], rival));
-    const Expr *label = expr_open_counter(module);
-    const Expr *score = LOAD(scores, i.at[0], label);
-    const Expr *wins = expr_and(expr_equal(score, top), expr_less(expr_like(score, -1), score));
-    const Expr *best =
-        expr_reduce_between(FUNCTION_MIN, label, first, end, expr_select(wins, label, end));
-    const Expr *exists = expr_less(best, end);
-    const Expr *chosen = expr_load_if(exists, boxes, index_insert(i, 1, best));
-    output(import, "OutputAssignBox",
-           ir_generate(priors->shape, expr_select(exists, chosen, expr_load(priors, i))));
+    const Expr *best = LOAD(rank_along(scores, 1, dim_constant(module, 1), true), i.at[0], zero);
+    const Expr *chosen = expr_select(expr_equal(best, zero), expr_load(priors, i),
+                                     expr_load(boxes, index_insert(i, 1, best)));
+    output(import, "OutputAssignBox", ir_generate(priors->shape, chosen));
 }
 
 static void import_box_clip(Import *import) {
@@ -130,12 +130,14 @@ static void import_iou_similarity(Import *import) {
         const Expr *size = expr_plus(expr_subtract(end, start), margin);
         shared = expr_multiply(shared, expr_max(size, expr_like(size, 0)));
     }
-    const Expr *both = expr_add(box_area(x, row, margin, false), box_area(y, column, margin, false));
+    const Expr *both =
+        expr_add(box_area(x, row, margin, false), box_area(y, column, margin, false));
     const Expr *either = expr_plus(expr_subtract(both, shared), 1e-10);
     output(import, "Out", ir_generate(shape, expr_divide(shared, either)));
 }
 
-/* EAST's offsets, from a map a quarter of the image's size: even channels hold x, and odd ones y. */
+/* EAST's offsets, from a map a quarter of the image's size: even channels hold x, and odd ones y.
+ */
 static void import_polygon_box_transform(Import *import) {
     input_of_rank(import, "Input", 4);
     Value *x = real_input(import, "Input", 4);

@@ -100,7 +100,8 @@ static void import_deformable_convolution(Import *import) {
     Value *x = ir_move_axis(real_input(import, "Input", 4), 1, 3);
     Value *filter = ir_cast(input_of_rank(import, "Filter", 4), x->element);
     const int64_t groups = attribute_count(import, "groups", 1);
-    const Dim *offset_groups = dim_constant(module, attribute_count(import, "deformable_groups", 1));
+    const Dim *offset_groups =
+        dim_constant(module, attribute_count(import, "deformable_groups", 1));
     const Dim *one = dim_constant(module, 1);
     x = ir_assume_dim(x, 3, dim_times(filter->shape.dims[1], groups), "the input's channels");
     ir_require_at_most(one, shape_count(module, image_of(x)),

@@ -1,4 +1,4 @@
-/* Matching priors with the ground truth, and the targets of training that follow from it. */
+/* Matching priors with the ground truth, and the targets and losses that follow from it. */
 #include <math.h>
 
 #include "frontend/indices.h"
@@ -42,8 +42,8 @@ static Value *listed_negatives(Import *import, Shape shape) {
         return none;
     }
     Value *offsets = input_offsets(import, "NegIndices");
-    const Shape rows = SHAPE(rows_input(import, "NegIndices")->shape.dims[0]);
-    Value *priors = ir_reshape(i64_input(import, "NegIndices"), rows);
+    const Shape rows = SHAPE(input_of_least_rank(import, "NegIndices", 1)->shape.dims[0]);
+    Value *priors = ir_reshape(input_indices(import, "NegIndices"), rows);
     ir_require_equal(offsets_count(offsets), shape.dims[0],
                      "the images of NegIndices and MatchIndices");
     ir_check_range(priors, dim_constant(module, 0), shape.dims[1], "a negative example");
@@ -60,7 +60,7 @@ static void import_target_assign(Import *import) {
     Value *x = input_of_rank(import, "X", 3);
     Value *offsets = input_offsets(import, "X");
     input_of_rank(import, "MatchIndices", 2);
-    Value *matches = ir_assume_dim(i64_input(import, "MatchIndices"), 0, offsets_count(offsets),
+    Value *matches = ir_assume_dim(input_indices(import, "MatchIndices"), 0, offsets_count(offsets),
                                    "the input MatchIndices");
     ir_require_at_most(dim_constant(module, 1), x->shape.dims[1],
                        "X needs at least {} target for each row, but has {}");
@@ -120,7 +120,8 @@ static void import_mine_hard_examples(Import *import) {
         }
         const double quota = (double)attribute_count(import, "sample_size", 0);
         chosen = among_largest(losses, ir_number(module, ELEMENT_I64, quota));
-        matches = ir_select(ir_binary(FUNCTION_OR, chosen, unmatched), matches, ir_like(matches, -1));
+        matches =
+            ir_select(ir_binary(FUNCTION_OR, chosen, unmatched), matches, ir_like(matches, -1));
     }
     const Selection negatives = select_rows(ir_flatten(ir_binary(FUNCTION_AND, chosen, unmatched)),
                                             offsets_uniform(shape.dims[0], shape.dims[1]));
@@ -130,9 +131,28 @@ static void import_mine_hard_examples(Import *import) {
     output(import, "UpdatedMatchIndices", matches);
 }
 
+/* Label 0 is the background, label k is column k - 1, and a row with the label -1 is ignored. */
+static void import_sigmoid_focal_loss(Import *import) {
+    input_of_rank(import, "X", 2);
+    Value *x = real_input(import, "X", 2);
+    const Dim *one = dim_constant(import->module, 1);
+    Value *labels = input_as(import, "Label", ELEMENT_I64, SHAPE(x->shape.dims[0], one));
+    Value *count = input_as(import, "FgNum", x->element, (Shape){0});
+    const double alpha = attribute_real(import, "alpha", 0.25);
+    Value *is_true = ir_equal(labels, ir_plus(positions_below(x->shape.dims[1]), 1));
+    Value *error = ir_select(is_true, ir_times(x, -1), x);
+    Value *focus = power_of(ir_unary(FUNCTION_SIGMOID, error), attribute_real(import, "gamma", 2));
+    Value *weight = ir_select(ir_equal(labels, ir_like(labels, -1)), ir_like(x, 0),
+                              ir_select(is_true, ir_like(x, alpha), ir_like(x, 1 - alpha)));
+    output(import, "Out",
+           ir_multiply(ir_multiply(focus, softplus_of(error)),
+                       ir_divide(weight, ir_clamp(count, 1, INFINITY))));
+}
+
 IMPORTERS(matching) = {
     {"bipartite_match", import_bipartite_match, .limits = "float64 is compared in float32."},
     {"mine_hard_examples", .import = import_mine_hard_examples},
+    {"sigmoid_focal_loss", import_sigmoid_focal_loss, .lod_from = "X"},
     {"target_assign", .import = import_target_assign},
     {0},
 };

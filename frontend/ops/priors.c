@@ -86,10 +86,12 @@ static const Expr *relative_corner(const Grid *grid, Corners corners, const Expr
                                        by_axis(corners, cell_step(grid, 3), cell_step(grid, 2)));
     const Side side = {shift ? expr_add(centre, shift) : centre,
                        pair_entry(grid, corners, grid->sizes)};
-    const Expr *corner = expr_divide(corner_at(corners, side, 0),
-                                     by_axis(corners, image_extent(grid, 3), image_extent(grid, 2)));
-    return attribute_bool(grid->import, "clip", true) ? clip_to_image(corner, expr_like(corner, 1), 0)
-                                                      : corner;
+    const Expr *corner =
+        expr_divide(corner_at(corners, side, 0),
+                    by_axis(corners, image_extent(grid, 3), image_extent(grid, 2)));
+    return attribute_bool(grid->import, "clip", true)
+               ? clip_to_image(corner, expr_like(corner, 1), 0)
+               : corner;
 }
 
 /* 1, then each new ratio and perhaps its reciprocal. */
@@ -168,9 +170,9 @@ static void import_density_prior_box(Import *import) {
                                       expr_times(span, 0.5));
     const Expr *corner = relative_corner(&grid, corners, shift);
     /* Even without `clip`, a box starts no earlier and ends no later than the image. */
-    corner = expr_select(expr_equal(corners.end, expr_like(corners.end, 0)),
-                         expr_max(corner, expr_like(corner, 0)),
-                         expr_min(corner, expr_like(corner, 1)));
+    corner =
+        expr_select(expr_equal(corners.end, expr_like(corners.end, 0)),
+                    expr_max(corner, expr_like(corner, 0)), expr_min(corner, expr_like(corner, 1)));
     output_priors(&grid, "Boxes", generate_boxes(corners, corner));
 }
 

@@ -126,13 +126,14 @@ static void import_generate_proposals(Import *import) {
     const double threshold = attribute_real(import, "nms_thresh", 0);
     const int64_t after = attribute_integer(import, "post_nms_topN", 0);
     const pdrt_nms_shape rule =
-        threshold > 0
-            ? plain_rule(margin, threshold, attribute_real(import, "eta", 1), after > 0 ? after : -1)
-            : plain_rule(margin, FLT_MAX, 1, -1);
+        threshold > 0 ? plain_rule(margin, threshold, attribute_real(import, "eta", 1),
+                                   after > 0 ? after : -1)
+                      : plain_rule(margin, FLT_MAX, 1, -1);
     output_proposals(import, suppress_boxes(boxes, ir_unsqueeze(scores, 1), NULL, rule), boxes);
 }
 
-/* The best of one level of RetinaNet: boxes [images, best, 4] and scores [images, classes, best]. */
+/* The best of one level of RetinaNet: boxes [images, best, 4] and scores [images, classes, best].
+ */
 typedef struct Level {
     Value *boxes;
     Value *scores;
@@ -261,7 +262,8 @@ static void import_distribute_fpn_proposals(Import *import) {
     const int64_t lowest = attribute_at_least(import, "min_level", 0, -MAX_EXTENT);
     const int64_t count = attribute_at_least(import, "max_level", lowest, lowest) - lowest + 1;
     if (count > MOST_LEVELS) {
-        import_fail(import, "there are more than %d levels from min_level to max_level", MOST_LEVELS);
+        import_fail(import, "there are more than %d levels from min_level to max_level",
+                    MOST_LEVELS);
     }
     Value *levels = levels_of(import, rois, lowest, (int)count);
     const Index i = index_of(levels->shape);

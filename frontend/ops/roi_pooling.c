@@ -2,6 +2,7 @@
 #include "frontend/boxes.h"
 #include "frontend/maths.h"
 #include "frontend/operands.h"
+#include "frontend/window.h"
 
 enum { MOST_SAMPLES = 1024 };
 
@@ -78,7 +79,8 @@ static Interval region_interval(const Regions *regions, int axis) {
 }
 
 /* The current bin's part of a region. */
-static Interval bin_interval(const Regions *regions, int axis, const Expr *start, const Expr *size) {
+static Interval bin_interval(const Regions *regions, int axis, const Expr *start,
+                             const Expr *size) {
     const Expr *bins = expr_cast(expr_dim(regions->shape.dims[axis]), size->element);
     const Expr *bin = expr_cast(index_of(regions->shape).at[axis], size->element);
     const Expr *step = expr_divide(size, bins);
@@ -92,7 +94,8 @@ static Interval covered_pixels(const Regions *regions, int axis, Interval interv
     const Expr *zero = expr_like(extent, 0);
     const Expr *start = expr_cast(expr_unary(FUNCTION_FLOOR, interval.start), ELEMENT_I64);
     const Expr *end = expr_cast(expr_unary(FUNCTION_CEIL, interval.end), ELEMENT_I64);
-    return (Interval){expr_min(expr_max(start, zero), extent), expr_min(expr_max(end, zero), extent)};
+    return (Interval){expr_min(expr_max(start, zero), extent),
+                      expr_min(expr_max(end, zero), extent)};
 }
 
 /* The pixels of the current bin, and counters that run over them. */
@@ -168,12 +171,17 @@ static void import_roi_pool(Import *import) {
     output_pooled(import, "Argmax", ir_generate(regions.shape, first));
 }
 
-/* The region between the outer edges of its rounded corner pixels, as its start and its size. */
-static Side snapped_side(const Regions *regions, int axis, const Expr **start) {
+typedef struct Stretch {
+    const Expr *start;
+    const Expr *size;
+} Stretch;
+
+/* The region between the outer edges of its rounded corner pixels, moved by `shift`. */
+static Stretch snapped_region(const Regions *regions, int axis, double shift) {
     const Interval box = region_interval(regions, axis);
-    *start = expr_times(rounded(box.start), regions->scale);
-    const Expr *end = expr_times(expr_plus(rounded(box.end), 1), regions->scale);
-    return (Side){NULL, expr_max(expr_subtract(end, *start), expr_like(end, 0.1))};
+    const Expr *start = expr_plus(expr_times(rounded(box.start), regions->scale), shift);
+    const Expr *end = expr_plus(expr_times(expr_plus(rounded(box.end), 1), regions->scale), shift);
+    return (Stretch){start, expr_max(expr_subtract(end, start), expr_like(end, 0.1))};
 }
 
 /* Position-sensitive: each bin is the mean over channels of its own. */
@@ -182,13 +190,12 @@ static void import_psroi_pool(Import *import) {
     regions.shape.dims[3] =
         dim_constant(import->module, attribute_count(import, "output_channels", 1));
     const Shape channels = shape_permute(shape_remove(regions.shape, 0), (const int[]){2, 0, 1});
-    regions.x = ir_assume_dim(regions.x, 3, shape_count(import->module, channels),
-                              "the input's channels");
+    regions.x =
+        ir_assume_dim(regions.x, 3, shape_count(import->module, channels), "the input's channels");
     Interval bin[2];
     for (int axis = 1; axis <= 2; axis++) {
-        const Expr *start = NULL;
-        const Expr *size = snapped_side(&regions, axis, &start).size;
-        bin[axis - 1] = bin_interval(&regions, axis, start, size);
+        const Stretch region = snapped_region(&regions, axis, 0);
+        bin[axis - 1] = bin_interval(&regions, axis, region.start, region.size);
     }
     const Index i = index_of(regions.shape);
     const Expr *channel =
@@ -199,11 +206,105 @@ static void import_psroi_pool(Import *import) {
     output_pooled(import, "Out", ir_generate(regions.shape, mean));
 }
 
+/* Which of `parts` equal parts of an axis of the result the current position lies in. */
+static const Expr *part_along(const Regions *regions, int axis, const Dim *parts) {
+    return expr_floor_divide(expr_multiply(index_of(regions->shape).at[axis], expr_dim(parts)),
+                             expr_dim(regions->shape.dims[axis]));
+}
+
+/* How far the current bin is moved along an axis, as a share of its region. */
+static const Expr *learnt_shift(Import *import, const Regions *regions, int axis) {
+    Module *module = import->module;
+    if (attribute_bool(import, "no_trans", false)) {
+        return expr_number(module, regions->x->element, 0);
+    }
+    const Shape parts = attribute_per_axis(import, "part_size", 2, 1);
+    const Dim *classes = dim_over(input_of_rank(import, "Trans", 4)->shape.dims[1], 2);
+    ir_require_at_most(dim_constant(module, 1), classes, "Trans needs {} pair of channels, not {}");
+    Value *shifts = input_as(
+        import, "Trans", regions->x->element,
+        shape_join(SHAPE(regions->shape.dims[0], classes, dim_constant(module, 2)), parts));
+    const Expr *shift =
+        LOAD(shifts, index_of(regions->shape).at[0], part_along(regions, 3, classes),
+             expr_integer(module, 2 - axis), part_along(regions, 1, parts.dims[0]),
+             part_along(regions, 2, parts.dims[1]));
+    return expr_times(shift, attribute_real(import, "trans_std", 0.1));
+}
+
+/* A sample along one axis. Within half a pixel of the image, it is moved to the nearest edge. */
+typedef struct Sample {
+    const Expr *counter;
+    const Expr *inside;
+    const Expr *pixels[2];
+    const Expr *weights[2];
+} Sample;
+
+static Sample shifted_sample(Import *import, const Regions *regions, int axis) {
+    const int64_t samples = sample_count(import, "sample_per_part", 1);
+    const Stretch region = snapped_region(regions, axis, -0.5);
+    const Element element = region.size->element;
+    const Expr *bins = expr_cast(expr_dim(regions->shape.dims[axis]), element);
+    const Expr *gap = expr_divide(expr_divide(region.size, bins), expr_like(bins, (double)samples));
+    const Expr *counter = expr_counter(dim_constant(import->module, samples));
+    const Expr *start = expr_add(bin_interval(regions, axis, region.start, region.size).start,
+                                 expr_multiply(learnt_shift(import, regions, axis), region.size));
+    const Expr *position = expr_add(start, expr_multiply(expr_cast(counter, element), gap));
+    const Dim *extent = regions->x->shape.dims[axis];
+    const Expr *size = expr_cast(expr_dim(extent), element);
+    const Expr *inside = expr_and(expr_less_equal(expr_like(size, -0.5), position),
+                                  expr_less_equal(position, expr_plus(size, -0.5)));
+    position = clip_to_image(expr_select(inside, position, expr_like(size, 0)), size, 1);
+    const Expr *below = expr_clamp_index(expr_cast(position, ELEMENT_I64), extent);
+    const Expr *rest = expr_subtract(position, expr_cast(below, element));
+    return (Sample){counter,
+                    inside,
+                    {below, expr_clamp_index(expr_plus(below, 1), extent)},
+                    {expr_subtract(expr_like(rest, 1), rest), rest}};
+}
+
+static const Expr *sum_samples(Sample down, Sample across, const Expr *value) {
+    value = expr_select(expr_and(down.inside, across.inside), value, expr_like(value, 0));
+    return expr_reduce(FUNCTION_ADD, down.counter,
+                       expr_reduce(FUNCTION_ADD, across.counter, value));
+}
+
+/* Position-sensitive pooling of bilinear samples, with bins that a network has moved. */
+static void import_deformable_psroi_pooling(Import *import) {
+    Module *module = import->module;
+    Regions regions = read_regions(import);
+    regions.shape.dims[3] = dim_constant(module, attribute_count(import, "output_dim", 1));
+    const Shape channels =
+        shape_insert(attribute_per_axis(import, "group_size", 2, 1), 0, regions.shape.dims[3]);
+    ir_require_at_most(shape_count(module, channels), regions.x->shape.dims[3],
+                       "the bins read {} channels, but the input has {}");
+    ir_require_at_most(dim_constant(module, 1), shape_count(module, image_of(regions.x)),
+                       "an image needs at least {} pixel, but has {}");
+    const Index i = index_of(regions.shape);
+    const Index group = {{i.at[3], part_along(&regions, 1, channels.dims[1]),
+                          part_along(&regions, 2, channels.dims[2])}};
+    const Sample down = shifted_sample(import, &regions, 1);
+    const Sample across = shifted_sample(import, &regions, 2);
+    const Expr *value = expr_number(module, regions.x->element, 0);
+    for (int y = 0; y < 2; y++) {
+        for (int x = 0; x < 2; x++) {
+            const Expr *pixel = LOAD(regions.x, expr_load(regions.owners, i), down.pixels[y],
+                                     across.pixels[x], index_flatten(module, group, channels));
+            value = expr_add(
+                value, expr_multiply(expr_multiply(down.weights[y], across.weights[x]), pixel));
+        }
+    }
+    Value *counts = ir_generate(regions.shape, sum_samples(down, across, expr_like(value, 1)));
+    const Expr *mean = mean_or_zero(sum_samples(down, across, value), expr_load(counts, i));
+    output_pooled(import, "Output", ir_generate(regions.shape, mean));
+    output_pooled(import, "TopCount", counts);
+}
+
 /* The integral up to `bound` of a pixel's triangle of influence, less a half. */
 static const Expr *influence_below(const Expr *bound, const Expr *pixel) {
     const Expr *distance = expr_subtract(bound, expr_cast(pixel, bound->element));
     distance = expr_min(expr_max(distance, expr_like(bound, -1)), expr_like(bound, 1));
-    return expr_multiply(distance, expr_plus(expr_times(expr_unary(FUNCTION_ABS, distance), -0.5), 1));
+    return expr_multiply(distance,
+                         expr_plus(expr_times(expr_unary(FUNCTION_ABS, distance), -0.5), 1));
 }
 
 /* Precise pooling: the exact mean of the bilinear interpolation over each bin. */
@@ -232,6 +333,7 @@ static void import_prroi_pool(Import *import) {
 }
 
 IMPORTERS(roi_pooling) = {
+    {"deformable_psroi_pooling", .import = import_deformable_psroi_pooling},
     {"prroi_pool", .import = import_prroi_pool},
     {"psroi_pool", .import = import_psroi_pool},
     {"roi_align", import_roi_align, .limits = IN_FLOAT32 " sampling_ratio is at most 1024."},

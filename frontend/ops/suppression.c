@@ -26,7 +26,8 @@ static Value *outlines_input(Import *import) {
     Value *outlines = real_input(import, "BBoxes", 3);
     const Dim *width = outlines->shape.dims[2];
     const Dim *four = dim_constant(import->module, 4);
-    const Dim *allowed = dim_max(four, dim_times(dim_over(dim_min(width, dim_times(four, 8)), 8), 8));
+    const Dim *allowed =
+        dim_max(four, dim_times(dim_over(dim_min(width, dim_times(four, 8)), 8), 8));
     ir_require_equal(width, allowed, "the coordinates of a box and the 4, 8, 16, 24 or 32 allowed");
     return outlines;
 }
@@ -80,7 +81,8 @@ static void import_multiclass_nms(Import *import) {
 
 static void import_matrix_nms(Import *import) {
     pdrt_nms_shape rule = read_rule(import, 0);
-    rule.method = attribute_bool(import, "use_gaussian", false) ? PDRT_NMS_GAUSSIAN : PDRT_NMS_LINEAR;
+    rule.method =
+        attribute_bool(import, "use_gaussian", false) ? PDRT_NMS_GAUSSIAN : PDRT_NMS_LINEAR;
     rule.order = PDRT_NMS_BY_SCORE;
     rule.decayed_threshold = attribute_real(import, "post_threshold", 0);
     rule.sigma = attribute_real(import, "gaussian_sigma", 2);
@@ -95,8 +97,9 @@ static void import_locality_aware_nms(Import *import) {
     const pdrt_nms_shape rule = read_rule(import, -1);
     Value *boxes = outlines_input(import);
     const Dim *const *dims = boxes->shape.dims;
-    Value *scores = ir_assume(f32_input(import, "Scores", 3),
-                              SHAPE(dims[0], dim_constant(import->module, 1), dims[1]), "the scores");
+    Value *scores =
+        ir_assume(f32_input(import, "Scores", 3),
+                  SHAPE(dims[0], dim_constant(import->module, 1), dims[1]), "the scores");
     Op *call = CALL("merge_neighbours", ir_cast(boxes, ELEMENT_F32), scores);
     Value *merged = op_add_result(call, ELEMENT_F32, boxes->shape);
     scores = op_add_result(call, ELEMENT_F32, scores->shape);
@@ -132,7 +135,8 @@ static void import_nms(Import *import) {
                                  .overlap_threshold = attribute_real(import, "iou_threshold", 1),
                                  .eta = 1};
     Value *scores = ir_generate(SHAPE(one, one, count), zero);
-    output(import, "KeepBoxesIdxs", suppress_boxes(ir_unsqueeze(boxes, 0), scores, NULL, rule).rows);
+    output(import, "KeepBoxesIdxs",
+           suppress_boxes(ir_unsqueeze(boxes, 0), scores, NULL, rule).rows);
 }
 
 static const char polygon_limits[] = IN_FLOAT32 " A polygon must not cross itself.";

@@ -235,6 +235,7 @@ static const Row rows[] = {
     {"box_clip", "Input ImInfo", "Output", ""},
     {"box_coder", "PriorBox PriorBoxVar TargetBox", "OutputBox", ""},
     {"yolo_box", "X ImgSize", "Boxes Scores", ""},
+    {"yolo_loss>yolov3_loss", "X GTBox GTLabel GTScore", "Loss ObjectnessMask GTMatchMask", ""},
     {"bipartite_match", "DistMat", "ColToRowMatchIndices ColToRowMatchDist", ""},
     {"nms", "Boxes", "KeepBoxesIdxs", "threshold>iou_threshold"},
     {"multiclass_nms3", "BBoxes Scores RoisNum", "Out Index NmsRoisNum", ""},

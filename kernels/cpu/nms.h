@@ -32,7 +32,8 @@ typedef struct pdrt_nms_shape {
     double margin;           /* as in pdrt_box_at */
     double score_threshold;  /* a candidate's score is above it, and so is no NaN */
     double overlap_threshold;
-    double eta; /* each kept box multiplies an overlap threshold above 0.5 by it, if it is below 1 */
+    double
+        eta; /* each kept box multiplies an overlap threshold above 0.5 by it, if it is below 1 */
     double decayed_threshold; /* a result of Matrix NMS is above it */
     double sigma;
 } pdrt_nms_shape;

@@ -15,7 +15,8 @@ typedef struct edge {
 static edge edge_from(const float *polygon, int64_t start, int64_t coordinates) {
     const float *from = polygon + start;
     const float *to = polygon + (start + 2) % coordinates;
-    const double slope = from[0] == to[0] ? 0 : ((double)to[1] - from[1]) / ((double)to[0] - from[0]);
+    const double slope =
+        from[0] == to[0] ? 0 : ((double)to[1] - from[1]) / ((double)to[0] - from[0]);
     return from[0] < to[0] ? (edge){from[0], to[0], from[1], slope, 1}
                            : (edge){to[0], from[0], to[1], slope, -1};
 }

@@ -51,7 +51,8 @@ static ruler ruler_of(const pdrt_roi_align_shape *shape, const float *box, int a
 /* The samples of a bin, counted in rising order, lie at these positions. */
 static float sample_position(const ruler *axis, int64_t bin, int64_t sample) {
     const int64_t index = axis->bin_size < 0 ? axis->samples - 1 - sample : sample;
-    return axis->start + axis->bin_size * ((float)bin + ((float)index + 0.5f) / (float)axis->samples);
+    return axis->start +
+           axis->bin_size * ((float)bin + ((float)index + 0.5f) / (float)axis->samples);
 }
 
 /* Samples rise, so a pixel that is not beyond the last tap has one of the last two. */
