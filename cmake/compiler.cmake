@@ -24,12 +24,6 @@ target_link_libraries(pdcc_codegen PUBLIC pdcc_ir PRIVATE pdcc_runtime)
 pdcc_library(cli)
 target_compile_definitions(pdcc_cli PUBLIC PDCC_VERSION="${PROJECT_VERSION}")
 
-file(GLOB awaited CONFIGURE_DEPENDS passes/pipeline.c codegen/c/steps.c frontend/frontend.c)
-list(LENGTH awaited awaited_count)
-if(awaited_count LESS 3)
-  return()
-endif()
-
 pdcc_library(passes)
 target_link_libraries(pdcc_passes PUBLIC pdcc_ir)
 

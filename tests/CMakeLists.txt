@@ -12,7 +12,7 @@ endfunction()
 
 # A sanitizer's report must not look like status 1, which says that the model is at fault.
 set(script_environment PDCC_CACHE=${PROJECT_BINARY_DIR}/tests/cache PYTHONDONTWRITEBYTECODE=1
-  PDCC=${PROJECT_BINARY_DIR}/pdcc PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
+  PDCC=$<TARGET_FILE:pdcc> PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
   ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1)
 set(emitted_flags "-Wall -Wextra -Wpedantic -Werror")
 if(PDCC_SANITIZE)
@@ -28,7 +28,7 @@ endfunction()
 
 file(GLOB ir_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.pdir)
 foreach(file ${ir_files})
-  pdcc_script_test(${file} filecheck.py --pdcc ${PROJECT_BINARY_DIR}/pdcc ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  pdcc_script_test(${file} filecheck.py --pdcc $<TARGET_FILE:pdcc> ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
