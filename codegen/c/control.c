@@ -142,7 +142,8 @@ void write_array_op(Writer *writer, const Op *op) {
     Listing *listing = &writer->listing;
     if (op->definition == &op_array_create) {
         const char *name = writer_name_value(writer, op_result(op));
-        listing_declare(listing, name, "pdrt_array *%s = pdrt_array_create(context, %d);", name,
+        listing_declare(listing, name, "pdrt_array *%s = pdrt_array_%s(context, %d);", name,
+                        op_find_attribute(op, "resume") ? "resume" : "create",
                         writer->steps.array_count++);
         return;
     }
@@ -168,6 +169,10 @@ void write_array_op(Writer *writer, const Op *op) {
     const char *index = string_printf(context, "*%s", writer_value(writer, op->operands.items[1]));
     if (op->definition == &op_array_read) {
         write_array_reading(writer, op, index);
+        return;
+    }
+    if (op->definition == &op_array_truncate) {
+        listing_add(listing, "pdrt_array_truncate(%s, %s);", array, index);
         return;
     }
     const Value *item = op->operands.items[2];

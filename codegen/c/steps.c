@@ -77,6 +77,7 @@ static void write_op(Writer *writer, const Op *op) {
                  {&op_while, write_while},
                  {&op_array_create, write_array_op},
                  {&op_array_write, write_array_op},
+                 {&op_array_truncate, write_array_op},
                  {&op_array_read, write_array_op},
                  {&op_array_length, write_array_op},
                  {&op_array_join, write_array_op}};
