@@ -62,21 +62,23 @@ PDRT_INLINE void pdrt_tile_add(pdrt_vector *sums, const float *row, int64_t stri
 /* A partial store is long code without masks, so those of a tile share it in a loop. */
 PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t stride,
                                  int64_t height, int64_t width, int64_t last_lanes) {
-    const bool whole = last_lanes == PDRT_LANES;
+    const bool direct = PDRT_LANES == 16 || last_lanes == PDRT_LANES;
     float *const last_column = row + (width - 1) * PDRT_LANES;
     pdrt_vector partial[PDRT_MAX_TILE_HEIGHT];
     PDRT_UNROLL
     for (int64_t i = 0; i < height * width; i++) {
         const int64_t v = i % width;
         row = i > 0 && v == 0 ? (float *)pdrt_pointer_hold(row + stride) : row;
-        if (v + 1 < width || whole) {
+        if (v + 1 < width) {
             pdrt_vector_store(row + v * PDRT_LANES, sums[i]);
+        } else if (direct) {
+            pdrt_vector_store_first(row + v * PDRT_LANES, sums[i], last_lanes);
         } else {
             partial[i / width] = sums[i];
         }
     }
     PDRT_NO_UNROLL
-    for (int64_t y = 0; y < height && !whole; y++) {
+    for (int64_t y = 0; y < height && !direct; y++) {
         pdrt_vector_store_first(last_column + y * stride, partial[y], last_lanes);
     }
 }
@@ -86,7 +88,8 @@ PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t st
 PDRT_INLINE void pdrt_target_store(const pdrt_target *target, int64_t corner, pdrt_vector *sums,
                                    int64_t height, int64_t width, int64_t last_lanes) {
     const int64_t stride = target->stride;
-    const bool whole = last_lanes == PDRT_LANES;
+    /* With masks, one copy of the code serves both cases. */
+    const bool whole = PDRT_LANES < 16 && last_lanes == PDRT_LANES;
     const float *residual = target->epilogue.residual;
     if (residual && whole) {
         pdrt_tile_add(sums, residual + corner, stride, height, width, PDRT_LANES);

@@ -86,7 +86,7 @@ PDRT_INLINE void accumulate(pdrt_vector *sums, const float *const *rows, int64_t
     PDRT_UNROLL
     for (int i = 0; i < height * width; i++) {
         left = i % width == 0 ? pdrt_vector_splat(rows[i / width][offset]) : left;
-        sums[i] = pdrt_vector_fma(left, right[i % width], sums[i]);
+        sums[i] = pdrt_vector_settle(pdrt_vector_fma(left, right[i % width], sums[i]));
         if (i % width == width - 1) {
             PDRT_KEEP_ORDER();
         }

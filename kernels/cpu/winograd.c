@@ -360,7 +360,8 @@ pdrt_status pdrt_winograd(pdrt_context *context, const pdrt_winograd_shape *shap
     PDRT_TRY(pdrt_workspace_floats(context, (double)zeros,
                                    (double)(points * (job.input_plane + job.product_plane)),
                                    &workspace));
-    job.zeros = memset(workspace, 0, (size_t)zeros * sizeof(float));
+    memset(workspace, 0, (size_t)zeros * sizeof(float));
+    job.zeros = workspace;
     job.scratch = workspace + zeros;
     const int64_t cost = points * pdrt_product_cost(squares, shape->channels + 16, shape->filters);
     /* The profile counts the operations of the direct convolution that this one replaces. */

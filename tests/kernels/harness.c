@@ -46,7 +46,7 @@ float *blank_floats(int64_t count) {
     assert_true(start != MAP_FAILED && trial.mapping_count < COUNT(trial.mappings));
     trial.mappings[trial.mapping_count].start = start;
     trial.mappings[trial.mapping_count++].bytes = usable + 2 * page;
-    assert_int_equal(mprotect(start + page, usable, PROT_READ | PROT_WRITE), 0);
+    assert_true(usable == 0 || mprotect(start + page, usable, PROT_READ | PROT_WRITE) == 0);
     memset(start + page, 0xff, usable);
     return (float *)(void *)(start + page + (between(0, 3) == 0 ? 0 : usable - bytes));
 }
