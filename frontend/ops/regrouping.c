@@ -156,9 +156,11 @@ static void import_lod_tensor_to_array(Import *import) {
     stepping.starts = ir_gather(input_lod(import, "X", 0).offsets[table->lod.levels - 1], 0,
                                 table->order, "a sequence");
     stepping.steps = output_array(import, "Out");
-    const Dim *longest = lengths_longest(table->lengths, NULL);
-    import_counted_loop(import, longest, (Contents){0}, write_step, &stepping);
-    array_truncate(stepping.steps, longest);
+    /* DynamicRNN sizes its memories by the first item, so an empty batch needs one too. */
+    const Dim *steps =
+        dim_max(lengths_longest(table->lengths, NULL), dim_constant(import->module, 1));
+    import_counted_loop(import, steps, (Contents){0}, write_step, &stepping);
+    array_truncate(stepping.steps, steps);
 }
 
 static void import_array_to_lod_tensor(Import *import) {
@@ -184,8 +186,11 @@ static void import_shrink_rnn_memory(Import *import) {
 }
 
 static void import_reorder_lod_tensor_by_rank(Import *import) {
-    output_content(import, "Out", 0,
-                   gather_entries(input_rows(import, "X"), input_table(import).order));
+    const Content x = input_rows(import, "X");
+    Value *order = input_table(import).order;
+    ir_require_at_most(order->shape.dims[0], entry_count(x),
+                       "the batch has {} sequences, but X has only {}");
+    output_content(import, "Out", 0, gather_entries(x, order));
 }
 
 static Value *input_mask(Import *import) {
@@ -249,7 +254,8 @@ static void import_merge_lod_tensor(Import *import) {
 IMPORTERS(regrouping) = {
     {"lod_rank_table", .import = import_lod_rank_table},
     {"max_sequence_len", .import = import_max_sequence_len},
-    {"lod_tensor_to_array", .import = import_lod_tensor_to_array},
+    {"lod_tensor_to_array", import_lod_tensor_to_array,
+     .limits = "An empty batch gives one empty item."},
     {"array_to_lod_tensor", .import = import_array_to_lod_tensor},
     {"shrink_rnn_memory", .import = import_shrink_rnn_memory},
     {"reorder_lod_tensor_by_rank", .import = import_reorder_lod_tensor_by_rank},
