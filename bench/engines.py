@@ -43,8 +43,7 @@ def start_pdcc(job: Job, label: str, pdcc: Path, flags: list[str]) -> Engine:
     def median(repeat: int) -> float:
         command = [str(program), "--input", str(job.inputs), "--output", str(result)]
         command += ["--threads", str(job.threads), "--repeat", str(repeat)]
-        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # the model's threads call it
-        report = subprocess.check_output(command, text=True, env=environment)
+        report = subprocess.check_output(command, text=True)
         return float(json.loads(report.splitlines()[-1])["median_ms"])
 
     estimate = median(5)

@@ -4,7 +4,6 @@
 
 #include "cli/model.h"
 #include "ir/text.h"
-#include "passes/pipeline.h"
 #include "support/text.h"
 
 typedef VECTOR(const Pass *) Passes;
@@ -42,11 +41,11 @@ static Passes choose_passes(Context *context, const Options *options) {
     }
     const Pass *last =
         prints_all(options) ? &pipeline[pipeline_length - 1] : find_pass(context, options->after);
-    if (!prints_all(options) && last->level > options->level) {
-        context_fail(context, "the pass '%s' does not run at -O%d", last->name, options->level);
+    if (!prints_all(options) && !model_needs_pass(options, last)) {
+        context_fail(context, "the pass '%s' does not run with these options", last->name);
     }
     for (const Pass *pass = pipeline; pass <= last; pass++) {
-        if (pass->level <= options->level) {
+        if (model_needs_pass(options, pass)) {
             PUSH(context, &passes, pass);
         }
     }

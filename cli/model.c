@@ -7,7 +7,6 @@
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/verify.h"
-#include "passes/pipeline.h"
 
 /* The comments before the version line must fit in this, so that no large program is read twice. */
 enum { SNIFFED_BYTES = 65536 };
@@ -67,12 +66,16 @@ static void require_elements(const Module *module, const Block *block) {
     }
 }
 
+bool model_needs_pass(const Options *options, const Pass *pass) {
+    return pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level;
+}
+
 Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver) {
     Module *module = model_load(context, options);
     const char *place = context_set_place(context, options->model);
     require_elements(module, module->body);
     for (int i = 0; i < pipeline_length; i++) {
-        if (pipeline[i].level <= options->level) {
+        if (model_needs_pass(options, &pipeline[i])) {
             pass_run(&pipeline[i], module);
         }
     }

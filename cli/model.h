@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "codegen/package.h"
+#include "passes/pipeline.h"
 
 /* Whether MODEL is a file in the IR's text form rather than a saved program. */
 bool model_is_text(Context *context, const Options *options);
@@ -11,7 +12,9 @@ bool model_is_text(Context *context, const Options *options);
 /* The module before any pass. */
 Module *model_load(Context *context, const Options *options);
 
-/* Loads it, runs the passes of the -O level and generates the output. */
+bool model_needs_pass(const Options *options, const Pass *pass);
+
+/* Loads it, runs the passes that it needs and generates the output. */
 Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver);
 
 #endif

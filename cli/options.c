@@ -64,6 +64,8 @@ static const Flag flags[] = {
     {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
     {"-O1", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run the basic optimisations too"},
     {"-O2", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run every pass (the default)"},
+    {"--blas", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(uses_blas),
+     "have OpenBLAS do the large matrix products"},
     {"--name", "NAME", FLAGS_TARGET, FLAG_STRING, AT(name),
      "the prefix of files and symbols; default: model"},
     {"--target", "native|portable", FLAGS_TARGET, FLAG_STRING, AT(target),

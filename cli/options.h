@@ -29,6 +29,7 @@ typedef struct Options {
     const char *params;
     FrontendOptions frontend;
     int level;
+    bool uses_blas;
     const char *name;
     const char *target;
     const char *isa;

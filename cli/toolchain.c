@@ -214,7 +214,7 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
     }
 }
 
-static const char *link_program(const Toolchain *toolchain, Units units) {
+static const char *link_program(const Toolchain *toolchain, const Package *package, Units units) {
     Context *context = toolchain->context;
     const char *program = path_join(context, toolchain->scratch, "program");
     Strings command = start_command(toolchain);
@@ -223,6 +223,7 @@ static const char *link_program(const Toolchain *toolchain, Units units) {
     EACH(i, units) {
         PUSH(context, &command, units.items[i].object);
     }
+    words_append(context, &command, package->needs_blas ? "-lopenblas" : "");
     words_append(context, &command, LINKER_FLAGS);
     words_append(context, &command, environment_get("LDFLAGS"));
     if (process_run(context, command) != 0) {
@@ -234,7 +235,7 @@ static const char *link_program(const Toolchain *toolchain, Units units) {
 const char *toolchain_build(const Toolchain *toolchain, const Package *package) {
     const Units units = list_units(toolchain, package);
     compile(toolchain, package, units, true);
-    return link_program(toolchain, units);
+    return link_program(toolchain, package, units);
 }
 
 const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package) {
@@ -247,7 +248,7 @@ const char *toolchain_build_cached(const Toolchain *toolchain, const Package *pa
     const char *program = cache_find(toolchain->context, key, ".run");
     if (!program) {
         compile(toolchain, package, units, false);
-        program = link_program(toolchain, units);
+        program = link_program(toolchain, package, units);
         cache_store(toolchain->context, key, ".run", program);
     }
     return program;

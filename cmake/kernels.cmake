@@ -11,6 +11,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cpu/*.c)
+list(FILTER kernel_sources EXCLUDE REGEX "/blas_") # tested through pdcc --blas
 foreach(isa ${PDCC_KERNEL_ISAS})
   add_library(pdcc_kernels_${isa} STATIC EXCLUDE_FROM_ALL ${kernel_sources})
   target_link_libraries(pdcc_kernels_${isa} PUBLIC m)

@@ -11,6 +11,7 @@
 #include "support/text.h"
 
 #define ISA_HEADER "kernels/simd/isa.h"
+#define BLAS_HEADER "kernels/cpu/blas_gemm.h"
 
 /* Until it is added to the package, a file is known by its path in the project. */
 typedef struct Gatherer {
@@ -211,6 +212,7 @@ Package *package_create(Module *module, PackageOptions options) {
     add_file(&gatherer, header, header, FILE_PROGRAM,
              interface_header(module, &steps, options.name));
     add_file(&gatherer, source, source, FILE_PROGRAM, interface_source(module, &steps, package));
+    package->needs_blas = map_get(&gatherer.added, BLAS_HEADER) != NULL;
     ship_runtime(&gatherer);
     if (options.isa == ISA_PORTABLE) {
         add_wrappers(&gatherer);

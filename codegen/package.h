@@ -40,6 +40,7 @@ typedef struct Package {
     PackageFiles files;
     const char *weights_name;
     Bytes weights;
+    bool needs_blas;
 } Package;
 
 /* `module` has been through the last pass. */

@@ -9,6 +9,7 @@
 void remove_dead_code(Module *module);
 void fold_constants(Module *module);
 void select_kernels(Module *module);
+void select_blas(Module *module);
 void lower_to_loops(Module *module);
 void hoist_checks(Module *module);
 void plan_memory(Module *module);

@@ -5,8 +5,9 @@
 #include "passes/passes.h"
 
 const Pass pipeline[] = {
-    {"fold", 0, fold_constants}, {"kernels", 0, select_kernels}, {"lower", 0, lower_to_loops},
-    {"pack", 0, fold_constants}, {"checks", 0, hoist_checks},    {"plan", 0, plan_memory},
+    {"fold", 0, fold_constants},       {"kernels", 0, select_kernels}, {"lower", 0, lower_to_loops},
+    {"blas", LEVEL_BLAS, select_blas}, {"pack", 0, fold_constants},    {"checks", 0, hoist_checks},
+    {"plan", 0, plan_memory},
 };
 
 const int pipeline_length = COUNT_OF(pipeline);

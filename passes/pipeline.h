@@ -4,6 +4,9 @@
 
 #include "ir/ir.h"
 
+/* The level of the pass that runs under --blas, and under no -O level alone. */
+enum { LEVEL_BLAS = 100 };
+
 typedef struct Pass {
     const char *name;
     int level; /* the least -O level that runs it */

@@ -244,13 +244,13 @@ const char *interface_build_script(const Package *package) {
                 "target_compile_features(%s PRIVATE c_std_11)\n"
                 "target_include_directories(%s PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})\n\n"
                 "find_package(Threads REQUIRED)\n"
-                "target_link_libraries(%s PRIVATE Threads::Threads m)\n\n"
+                "target_link_libraries(%s PRIVATE Threads::Threads m%s)\n\n"
                 "# The model is optimised in any build type. Never add -ffast-math.\n"
                 "if(CMAKE_C_COMPILER_ID MATCHES \"GNU|Clang\")\n"
                 "  target_compile_options(%s PRIVATE\n"
                 "    " PACKAGE_COMPILER_FLAGS ")\n"
                 "endif()\n\n",
-                name, name, name, name);
+                name, name, name, package->needs_blas ? " openblas" : "", name);
     text_printf(&text,
                 "if(%s_EMBED_WEIGHTS)\n"
                 "  set(weights ${CMAKE_CURRENT_SOURCE_DIR}/%s)\n"

@@ -3,7 +3,7 @@
 import platform
 import unittest
 
-from commands import DIGITS, STRICT, CommandTest
+from commands import DIGITS, STRICT, CommandTest, checked_against
 
 CHECKED = ["--input", DIGITS / "pictures.npz", "--expect", DIGITS / "paddle.npz"]
 ON_X86 = platform.machine() == "x86_64"
@@ -16,6 +16,14 @@ class Targets(CommandTest):
 
     def test_plain_c(self):
         self.verify("--isa", "none", **PLAIN)
+
+    def test_blas(self):
+        fixture = self.fixture("wide_layers-2.6")
+        self.assertEqual(
+            self.pdcc("ir", fixture / "model", "--blas", "--after", "plan").count("blas_gemm"), 2
+        )
+        for run in range(2):
+            self.pdcc("verify", *checked_against(fixture, run), "--blas", "--threads", 2)
 
     @unittest.skipUnless(ON_X86, "it emulates other x86 CPUs")
     def test_portable_suits_each_cpu(self):
