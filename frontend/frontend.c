@@ -131,7 +131,9 @@ static void add_output(const Import *import, SourceFetch fetch) {
     const Content content = variable_tensor(import, import_variable(import, fetch.variable));
     Port port = {.name = fetch.name, .value = content.value, .lod_levels = content.lod.levels};
     for (int level = 0; level < port.lod_levels; level++) {
-        port.lod[level] = content.lod.offsets[level];
+        Value *reported =
+            map_get_pointer(&import->state->reported_offsets, content.lod.offsets[level]);
+        port.lod[level] = reported ? reported : content.lod.offsets[level];
     }
     PUSH(import->context, &import->module->outputs, port);
 }
@@ -144,6 +146,7 @@ static void build_module(void *argument) {
     import->state = NEW(context, ImportState);
     import->module = module_create(context);
     import->state->flow = flow;
+    import->state->reported_offsets = (Map){.context = context};
     import->state->importers = translation->importers;
     import->state->user_ops = translation->user_ops;
     import->state->contents = NEW_ARRAY(context, Content, flow->variables.count);

@@ -50,6 +50,9 @@ typedef struct ImportState {
      * other random numbers. NULL outside loops. */
     Value *iteration;
     int64_t draws; /* how often `iteration` has been read */
+    /* Where Paddle's offsets leave out a row, ops see ones that cover it. This gives, by those, the
+     * offsets that a fetch reports. */
+    Map reported_offsets;
     /* Set before failing: a feed that is declared without the LoD that an op turns out to need. */
     const char *feed_without_lod;
 } ImportState;

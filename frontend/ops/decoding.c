@@ -5,6 +5,7 @@
 #include "frontend/indices.h"
 #include "frontend/operands.h"
 #include "frontend/rows.h"
+#include "frontend/state.h"
 
 /* The sequences of a slot, which is padded batch-major if the op has `length_slot`. */
 static Spans input_spans(Import *import, const char *slot, const char *length_slot) {
@@ -187,8 +188,8 @@ static void import_ctc_align(Import *import) {
     const Selection kept =
         select_rows(ctc_kept(import, tokens, offsets, offsets_lengths(offsets)), offsets);
     Value *aligned = ir_cast(as_column(kept_rows(kept, tokens)), input(import, "Input")->element);
-    /* Paddle gives [[-1]] for no tokens at all, with offsets that are all 0. Ours must cover the
-     * row, so it joins the last sequence. */
+    /* Paddle gives [[-1]] for no tokens at all, with offsets that are all 0. For other ops they
+     * must cover the row, so there it joins the last sequence. */
     const Dim *one = dim_constant(import->module, 1);
     const Dim *rows = dim_max(kept.count, dim_min(offsets_count(offsets), one));
     const Dim *zeros[] = {dim_constant(import->module, 0), dim_constant(import->module, 0)};
@@ -197,7 +198,9 @@ static void import_ctc_align(Import *import) {
     const Expr *i = index_of(offsets->shape).at[0];
     const Expr *offset = expr_select(expr_equal(i, expr_dim(offsets_count(offsets))),
                                      expr_dim(rows), LOAD(kept.offsets, i));
-    output_with_lod(import, "Output", 0, aligned, lod_of(ir_generate(offsets->shape, offset)));
+    Value *covering = ir_generate(offsets->shape, offset);
+    map_put_pointer(&import->state->reported_offsets, covering, kept.offsets);
+    output_with_lod(import, "Output", 0, aligned, lod_of(covering));
 }
 
 static void import_warpctc(Import *import) {
@@ -250,7 +253,7 @@ static Value *ratio_or_zero(Value *numerator, Value *denominator) {
 static void import_chunk_eval(Import *import) {
     static const char *const scheme_names[] = {"IOB", "IOE", "IOBES", "plain", NULL};
     static const char *const fields[] = {"tags", "begin", "end", "single"};
-    static const int schemes[][4] = {{2, 0, -1, -1}, {2, -1, 1, -1}, {4, 0, 2, 3}, {1, -1, -1, 0}};
+    static const int schemes[][4] = {{2, 0, -1, -1}, {2, -1, 1, -1}, {4, 0, 2, 3}, {1, -1, -1, -1}};
     static const char *const count_slots[] = {"NumInferChunks", "NumLabelChunks",
                                               "NumCorrectChunks"};
     Module *module = import->module;
@@ -289,7 +292,7 @@ IMPORTERS(decoding) = {
     {"viterbi_decode", import_viterbi_decode, .limits = IN_FLOAT32},
     {"linear_chain_crf", import_linear_chain_crf, .limits = IN_FLOAT32},
     {"ctc_align", import_ctc_align,
-     .limits = "The [[-1]] of an empty result lies in the last sequence; Paddle's is in none."},
+     .limits = "Later ops see the [[-1]] of an empty result in the last sequence, not in none."},
     {"warpctc", import_warpctc, .limits = IN_FLOAT32},
     {"edit_distance", import_edit_distance, .lod_from = NULL},
     {"chunk_eval", import_chunk_eval, .lod_from = NULL},
