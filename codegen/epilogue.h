@@ -2,7 +2,7 @@
 #ifndef CODEGEN_EPILOGUE_H
 #define CODEGEN_EPILOGUE_H
 
-#include "codegen/flat_nest.h"
+#include "ir/flat_nest.h"
 
 /* The fields of a pdrt_epilogue. Each is NULL if it is not needed. */
 typedef struct Epilogue {

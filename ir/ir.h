@@ -89,6 +89,7 @@ struct Block {
     Values arguments;
     VECTOR(Op *) ops;
     Values results; /* none for the module's body */
+    Block *outer;   /* as module_count_uses last left it */
 };
 
 /* An input or output. Each LoD level is an i64 vector of offsets. An input defines the symbols in
@@ -190,6 +191,8 @@ void op_infer_result(Op *op, Element element, Shape shape);
 /* For shape rules: fails, naming the op and its operand types, unless `condition` holds. */
 void op_expect(const Op *op, bool condition, const char *expectation);
 
+/* The expression for each element, if `op` is a loop of one nest that is a map. Otherwise NULL. */
+const Expr *op_map_value(const Op *op);
 /* Whether `dim` is one of the op's symbols. */
 bool op_defines(const Op *op, const Dim *dim);
 /* Calls `visit` on each symbol in the op's types, attributes and nests, but not its blocks. */

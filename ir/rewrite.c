@@ -29,6 +29,7 @@ static void count_in_block(Block *block) {
         op->block = block;
         add_uses(op->operands, 1);
         EACH(b, op->blocks) {
+            op->blocks.items[b]->outer = block;
             count_in_block(op->blocks.items[b]);
         }
         clear_uses(op->results);
@@ -182,6 +183,15 @@ bool op_replace(Op *op, Value *replacement) {
         value_replace(op_result(op), replacement);
     }
     return replacement != NULL;
+}
+
+Op *value_sole_producer(Value *value, const Op *user) {
+    for (; value->op && value->uses == 1; value = value->op->operands.items[0]) {
+        if (value_before_reshapes(value) == value) {
+            return value->op->block == user->block ? value->op : NULL;
+        }
+    }
+    return NULL;
 }
 
 Op *op_create_like(const Op *op) {

@@ -4,7 +4,8 @@
 
 #include "ir/ir.h"
 
-/* Sets `uses` of each value and `block` of each op. Outputs and blocks' results count as uses. */
+/* Sets `uses` of each value, `block` of each op and `outer` of each block. Outputs and blocks'
+ * results count as uses. */
 void module_count_uses(Module *module);
 
 /* Returns true if `op` is to be dropped, after each of its results has been replaced. */
@@ -19,6 +20,10 @@ void module_rewrite(Module *module, Rewriter *rewrite, void *state);
 void value_replace(Value *value, Value *replacement);
 /* For a rewriter to return: replaces the op's one result, unless `replacement` is NULL. */
 bool op_replace(Op *op, Value *replacement);
+
+/* The op that makes `value`, behind any reshapes, if it is in the block of `user` and nothing else
+ * uses that result. Otherwise NULL. */
+Op *value_sole_producer(Value *value, const Op *user);
 
 /* A new op with the definition, function and attributes of `op`, and nothing else. */
 Op *op_create_like(const Op *op);

@@ -40,11 +40,8 @@ static const Expr *source_of(Value *value) {
         }
         op = value->op;
     }
-    const bool copies = value_defined_by(value, &op_loop) && op->nests.count == 1 &&
-                        nest_is_map(&op->nests.items[0], value->shape) &&
-                        op->nests.items[0].value->kind == EXPR_LOAD &&
-                        !expr_predicate(op->nests.items[0].value);
-    return copies ? op->nests.items[0].value : NULL;
+    const Expr *element = op_map_value(op);
+    return element && element->kind == EXPR_LOAD && !expr_predicate(element) ? element : NULL;
 }
 
 static Strided dense(Value *value) {

@@ -8,9 +8,17 @@
 
 void remove_dead_code(Module *module);
 void fold_constants(Module *module);
+void merge_common_code(Module *module);
+void simplify(Module *module);
+void sink_transposes(Module *module);
+void fold_affine(Module *module);
 void select_kernels(Module *module);
 void select_blas(Module *module);
 void lower_to_loops(Module *module);
+void fuse_loops(Module *module);
+void chain_kernels(Module *module);
+void replace_copies(Module *module);
+void hoist_invariants(Module *module);
 void hoist_checks(Module *module);
 void plan_memory(Module *module);
 

@@ -4,11 +4,27 @@
 #include "ir/verify.h"
 #include "passes/passes.h"
 
+/* clang-format off */
 const Pass pipeline[] = {
-    {"fold", 0, fold_constants},       {"kernels", 0, select_kernels}, {"lower", 0, lower_to_loops},
-    {"blas", LEVEL_BLAS, select_blas}, {"pack", 0, fold_constants},    {"checks", 0, hoist_checks},
+    {"simplify", 1, simplify},
+    {"fold", 0, fold_constants},
+    {"common", 1, merge_common_code},
+    {"layout", 1, sink_transposes},
+    {"refold", 1, fold_constants},
+    {"affine", 1, fold_affine},
+    {"recommon", 1, merge_common_code},
+    {"kernels", 0, select_kernels},
+    {"blas", LEVEL_BLAS, select_blas},
+    {"pack", 0, fold_constants},
+    {"lower", 0, lower_to_loops},
+    {"fuse", 1, fuse_loops},
+    {"chain", 2, chain_kernels},
+    {"views", 1, replace_copies},
+    {"hoist", 2, hoist_invariants},
+    {"checks", 0, hoist_checks},
     {"plan", 0, plan_memory},
 };
+/* clang-format on */
 
 const int pipeline_length = COUNT_OF(pipeline);
 

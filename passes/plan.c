@@ -98,8 +98,7 @@ static bool reads_in_step(const Op *loop, const Value *storage) {
 
 static const Tenant *dying_operand(const Planner *planner, const Op *op, int position) {
     const Value *result = op_result(op);
-    if (op->definition != &op_loop || op->nests.count != 1 ||
-        !nest_is_map(&op->nests.items[0], result->shape)) {
+    if (!op_map_value(op)) {
         return NULL;
     }
     EACH(k, op->operands) {

@@ -3,7 +3,7 @@
 #define CODEGEN_C_BODY_H
 
 #include "codegen/c/syntax.h"
-#include "codegen/flat_nest.h"
+#include "ir/flat_nest.h"
 #include "support/text.h"
 
 typedef struct Scope Scope;

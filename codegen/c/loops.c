@@ -10,8 +10,7 @@ enum {
     LEAST_SHARED_CYCLES = 16000,
     ENOUGH_ITEMS = 16,
     MOST_SHARED_AXES = 3,
-    GRAIN = 64,       /* the points of the innermost axis that a thread takes at least */
-    MOST_UNROLLED = 4 /* an innermost loop this short is left for the next one to vectorise */
+    GRAIN = 64 /* the points of the innermost axis that a thread takes at least */
 };
 
 /* Stands for a function's name until it is known to be new. */

@@ -56,6 +56,12 @@ Value *ir_generate(Shape shape, const Expr *value) {
     return ir_loop(value->element, shape, &nest, 1);
 }
 
+const Expr *op_map_value(const Op *op) {
+    const bool is_map = op && op->definition == &op_loop && op->nests.count == 1 &&
+                        nest_is_map(&op->nests.items[0], op_result(op)->shape);
+    return is_map ? op->nests.items[0].value : NULL;
+}
+
 static bool is_designator(const char *name) {
     return name[0] != '\0' && name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_."
                                                 "ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '\0';

@@ -1,6 +1,6 @@
 /* A nest as a target runs it: over flat memory, with as few loops as its subscripts allow. */
-#ifndef CODEGEN_FLAT_NEST_H
-#define CODEGEN_FLAT_NEST_H
+#ifndef IR_FLAT_NEST_H
+#define IR_FLAT_NEST_H
 
 #include "ir/ir.h"
 
@@ -24,6 +24,11 @@ FlatNest flat_nest_create(const Nest *nest, Shape result);
 /* For an epilogue, which keeps its two axes and its reads of the result. */
 FlatNest flat_nest_of_epilogue(const Nest *nest);
 
+/* An innermost loop this short is unrolled, and the next one vectorised. */
+enum { MOST_UNROLLED = 4 };
+
+/* Whether the innermost loop is free of the divisions and clamps that keep it from vectorising. */
+bool flat_nest_is_regular(const FlatNest *flat);
 /* How far a subscript moves with each step along an axis or a counter. NULL if that varies. */
 const Dim *subscript_slope(const Expr *subscript, const Dim *position);
 

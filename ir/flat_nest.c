@@ -1,5 +1,6 @@
-/* Flattens the subscripts of a nest, and merges the axes that all of them step through as one. */
-#include "codegen/flat_nest.h"
+/* Flattens the subscripts of a nest, splits the axes that they divide, and merges the axes that
+ * all of them step through as one. */
+#include "ir/flat_nest.h"
 
 typedef struct Flattener {
     FlatNest *flat;
@@ -133,6 +134,57 @@ static void merge_axes(FlatNest *flat) {
     flat->independent_axes = independent;
 }
 
+/* A divisor of the axis's extent by which `dim` divides the axis, or NULL. */
+static const Dim *divisor_of(const Dim *dim, const Atom *axis) {
+    EACH(t, *dim) {
+        EACH(k, dim->terms[t]) {
+            const Atom *atom = dim->terms[t].factors[k];
+            if (!atom->left || !(atom->indices & axis->indices)) {
+                continue;
+            }
+            const Dim *inner = divisor_of(atom->left, axis);
+            const Dim *slope = inner ? NULL : dim_coefficient(atom->left, axis);
+            if (inner ||
+                (atom->kind == ATOM_FLOOR_DIVIDE && slope && dim_is(slope, 1) &&
+                 atom->right->indices == 0 && atom->right->least >= 0 &&
+                 atom->right != axis->extent && dim_is(dim_modulo(axis->extent, atom->right), 0))) {
+                return inner ? inner : atom->right;
+            }
+        }
+    }
+    return NULL;
+}
+
+static void split_axis(FlatNest *flat, int axis, const Dim *divisor) {
+    Shape extents = flat->nest.extents;
+    extents.dims[axis] = dim_floor_divide(extents.dims[axis], divisor);
+    extents = shape_insert(extents, axis + 1, divisor);
+    const Index split = index_of(extents);
+    const Expr *whole =
+        expr_add(expr_multiply(split.at[axis], expr_dim(divisor)), split.at[axis + 1]);
+    flat->nest =
+        nest_substitute(&flat->nest, extents, index_with(index_remove(split, axis), axis, whole));
+    const unsigned earlier = flat->independent_axes & ((2U << axis) - 1);
+    flat->independent_axes = earlier | flat->independent_axes >> axis << (axis + 1);
+}
+
+static bool split_once(FlatNest *flat) {
+    const Shape extents = flat->nest.extents;
+    const Exprs nodes = nest_nodes(&flat->nest);
+    for (int axis = 0; axis < extents.rank && extents.rank < MAX_RANK; axis++) {
+        const Atom *atom = dim_as_atom(dim_axis(axis, extents.dims[axis]));
+        for (int k = 0; atom && k < nodes.count; k++) {
+            const Expr *node = nodes.items[k];
+            const Dim *divisor = node->kind == EXPR_DIM ? divisor_of(node->dim, atom) : NULL;
+            if (divisor) {
+                split_axis(flat, axis, divisor);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 FlatNest flat_nest_create(const Nest *nest, Shape result) {
     FlatNest flat = flatten(nest, &result);
     const Expr *subscript = index_flatten(nest->value->module, flat.nest.index, result);
@@ -141,6 +193,25 @@ FlatNest flat_nest_create(const Nest *nest, Shape result) {
     }
     flat.nest.rank = 1;
     flat.nest.index = (Index){{expr_subtract(subscript, expr_dim(flat.result_offset))}};
-    merge_axes(&flat);
+    int splits = 0;
+    do {
+        merge_axes(&flat);
+    } while (splits++ < MAX_RANK && split_once(&flat));
     return flat;
+}
+
+bool flat_nest_is_regular(const FlatNest *flat) {
+    const Shape extents = flat->nest.extents;
+    const int last = extents.rank - 1;
+    if (last < 0 || extents.dims[last]->most <= MOST_UNROLLED) {
+        return true;
+    }
+    const Exprs nodes = nest_nodes(&flat->nest);
+    EACH(k, nodes) {
+        if (nodes.items[k]->kind == EXPR_DIM &&
+            !subscript_slope(nodes.items[k], dim_axis(last, extents.dims[last]))) {
+            return false;
+        }
+    }
+    return true;
 }
