@@ -148,11 +148,59 @@ static Value *planar_source(const Value *input) {
                : NULL;
 }
 
+/* Whether a layer has so few filters that they would leave most of each vector empty. */
+static bool is_thin(const Plane *plane, const Value *filter) {
+    enum { MOST_FILTERS = 4, CHANNELS_PER_FILTER = 12 };
+    const Dim *const *dims = filter->shape.dims;
+    const Dim *taps = dim_multiply(dims[2], dims[3]);
+    return both_are(plane->window.stride, 1) && taps->least > 1 && dims[0]->most <= MOST_FILTERS &&
+           dims[1]->least >= CHANNELS_PER_FILTER * dims[0]->most &&
+           dim_multiply(taps, dims[0])->most <= 3 * dims[1]->least;
+}
+
+/* Fills the vectors with taps instead: one product gives what each input pixel adds through each
+ * tap of each filter, and a loop then sums those over each window. */
+static Value *convolve_thin(const Plane *plane, Value *filter) {
+    const Window *window = &plane->window;
+    const Dim *const *dims = filter->shape.dims;
+    const Shape terms = SHAPE(dims[2], dims[3], dims[0]);
+    Value *matrix = ir_reshape(ir_transpose(filter, (int[]){1, 2, 3, 0}),
+                               SHAPE(dims[1], shape_count(filter->module, terms)));
+    Value *products = call_gemm(plane->input, matrix);
+    const Index position = index_of(plane->output);
+    const Index tap = {{expr_counter(dims[2]), expr_counter(dims[3]), position.at[3]}};
+    Index source = index_with(position, 3, index_flatten(filter->module, tap, terms));
+    const Expr *inside[2];
+    for (int axis = 0; axis < 2; axis++) {
+        const Expr *start = expr_subtract(position.at[axis + 1], expr_dim(window->padding[axis]));
+        source.at[axis + 1] =
+            expr_add(start, expr_multiply(tap.at[axis], expr_dim(window->dilation[axis])));
+        inside[axis] = expr_within(source.at[axis + 1], products->shape.dims[axis + 1]);
+    }
+    const Expr *term = expr_load_if(expr_and(inside[0], inside[1]), products, source);
+    return ir_generate(plane->output, expr_reduce(FUNCTION_ADD, tap.at[0],
+                                                  expr_reduce(FUNCTION_ADD, tap.at[1], term)));
+}
+
+/* Repeats each channel in place, so that there is one for each filter. */
+static Value *repeat_channels(Value *input, const Dim *filters, int64_t groups) {
+    if (dim_is(filters, groups)) {
+        return input;
+    }
+    const Shape repeated = shape_append(input->shape, dim_over(filters, groups));
+    return ir_reshape(ir_broadcast(ir_unsqueeze(input, 4), repeated),
+                      shape_with(input->shape, 3, filters));
+}
+
 static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
+    enum { MOST_REPEATS = 8 };
     const Dim *filters = filter->shape.dims[0];
     if (groups == 1 && is_pointwise(plane)) {
         Value *matrices = filter_matrices(filter, 1);
         return call_gemm(plane->input, ir_reshape(matrices, shape_remove(matrices->shape, 0)));
+    }
+    if (groups == 1 && is_thin(plane, filter)) {
+        return convolve_thin(plane, filter);
     }
     const int tile = groups == 1 ? winograd_tile(plane, filter) : 0;
     Op *call = NULL;
@@ -161,8 +209,11 @@ static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
         op_add_argument(call, winograd_panels(filter, tile));
         op_set_dim(call, "filters", filters);
         op_set_integer(call, "tile", tile);
-    } else if (groups > 1 && dim_is(filters, groups) && dim_is(filter->shape.dims[1], 1)) {
-        call = start_call("depthwise", plane, plane->input);
+    } else if (groups > 1 && dim_over(filters, groups)->most <= MOST_REPEATS &&
+               dim_is(filter->shape.dims[1], 1)) {
+        const Plane repeated = {repeat_channels(plane->input, filters, groups), plane->window,
+                                plane->output};
+        call = start_call("depthwise", &repeated, repeated.input);
         op_add_argument(call, ir_pack(filter_matrices(filter, 1)));
     } else {
         Value *planes = groups == 1 ? planar_source(plane->input) : NULL;
