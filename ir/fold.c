@@ -4,14 +4,19 @@
 
 #include "ir/ops.h"
 
+/* What is computed from weights is a weight, and bears the name of the largest. */
 static Value *constant_like(const Op *op, const void *data) {
     const Value *result = op_result(op);
-    bool is_weight = false;
+    const Value *weight = NULL;
     EACH(k, op->operands) {
-        is_weight |= value_is_weight(op->operands.items[k]);
+        const Value *operand = op->operands.items[k];
+        if (value_is_weight(operand) &&
+            (!weight || value_count(operand)->constant > value_count(weight)->constant)) {
+            weight = operand;
+        }
     }
-    return is_weight ? ir_weight(op->module, NULL, result->element, result->shape, data)
-                     : ir_constant(op->module, result->element, result->shape, data);
+    return weight ? ir_weight(op->module, weight->name, result->element, result->shape, data)
+                  : ir_constant(op->module, result->element, result->shape, data);
 }
 
 static Value *fold_view(const Op *op, int64_t count) {

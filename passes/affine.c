@@ -50,7 +50,6 @@ static Value *scale_product(const Op *product, Function function, Value *factors
     Op *scaled = op_create_like(product);
     op_add_argument(scaled, product->operands.items[0]);
     op_add_argument(scaled, ir_binary(function, weights, ir_reshape(factors, shape)));
-    scaled->operands.items[1]->name = weights->name;
     op_add_result(scaled, op_result(product)->element, op_result(product)->shape);
     return op_finish(scaled);
 }

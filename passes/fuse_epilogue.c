@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* The second is the cost of a bias and a clamp. */
+enum { FEWEST_COLUMNS = 8, COST_IN_REGISTERS = 5 };
+
 static bool is_read_in_step(const Op *map, const Value *operand) {
     const Nest *nest = &map->nests.items[0];
     const Expr *written = index_flatten(map->module, nest->index, op_result(map)->shape);
@@ -90,7 +93,10 @@ Value *join_epilogue(const Op *loop) {
         expr_rewrite(expr_substitute(element, index_unflatten(offset, shape)), join, &joint);
     const Exprs nodes = nest_nodes(&epilogue);
     const FlatNest flat = flat_nest_of_epilogue(&epilogue);
-    if (nodes.count > MOST_FUSED_NODES || !flat_nest_is_regular(&flat)) {
+    /* A loop of its own vectorises across rows, which a tile's function cannot. */
+    const bool is_too_narrow =
+        epilogue.extents.dims[1]->most < FEWEST_COLUMNS && nest_cost(&epilogue) > COST_IN_REGISTERS;
+    if (nodes.count > MOST_FUSED_NODES || is_too_narrow || !flat_nest_is_regular(&flat)) {
         return NULL;
     }
     epilogue = has_jumps(nodes) ? epilogue : nest_rewrite(&epilogue, avoid_division, NULL);

@@ -35,7 +35,7 @@ static bool could_fuse(Value *value) {
 }
 
 static Value *select_sum(const Op *op) {
-    enum { FEWEST_ELEMENTS = 256 };
+    enum { FEWEST_ELEMENTS = 256, SHORTEST = 8 };
     Value *operand = op->operands.items[0];
     const Shape shape = operand->shape;
     const unsigned axes = op_reduced_axes(op);
@@ -45,13 +45,14 @@ static Value *select_sum(const Op *op) {
     const int first = __builtin_ctz(axes);
     const int end = first + __builtin_popcount(axes);
     const bool is_map = shape.rank == 4 && axes == 6U; /* the positions of a feature map */
-    if (axes >> end != 0 || (could_fuse(operand) && !is_map)) {
+    const Dim *length = shape_count(op->module, shape_part(shape, first, end));
+    if (axes >> end != 0 || length->most < SHORTEST || (could_fuse(operand) && !is_map)) {
         return NULL;
     }
     Op *call = ir_call(op->module, "sum");
     op_add_argument(call, operand);
     op_set_dim(call, "outer", shape_count(op->module, shape_part(shape, 0, first)));
-    op_set_dim(call, "length", shape_count(op->module, shape_part(shape, first, end)));
+    op_set_dim(call, "length", length);
     op_set_dim(call, "inner", shape_count(op->module, shape_part(shape, end, shape.rank)));
     op_add_result(call, ELEMENT_F32, op_result(op)->shape);
     return op_finish(call);

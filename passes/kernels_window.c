@@ -192,6 +192,45 @@ static Value *repeat_channels(Value *input, const Dim *filters, int64_t groups) 
                       shape_with(input->shape, 3, filters));
 }
 
+static bool has_few_filters(const Plane *plane, const Value *filter) {
+    enum { MOST_FILTERS = 4, FEWEST_CHANNELS = 8 };
+    return both_are(plane->window.stride, 1) && value_data(filter) &&
+           filter->shape.dims[0]->constant <= MOST_FILTERS &&
+           filter->shape.dims[1]->constant >= FEWEST_CHANNELS;
+}
+
+/* So few filters would leave most lanes idle. Instead, one product gives each tap of each filter a
+ * column, and a loop adds the columns up, each shifted by its tap. */
+static Value *sum_of_taps(const Plane *plane, Value *filter) {
+    const Window *window = &plane->window;
+    const Shape input = plane->input->shape;
+    const Shape taps = SHAPE(window->kernel[0], window->kernel[1], filter->shape.dims[0]);
+    Value *matrix = ir_reshape(ir_transpose(filter, (int[]){1, 2, 3, 0}),
+                               SHAPE(input.dims[3], shape_count(filter->module, taps)));
+    Value *products =
+        ir_reshape(call_gemm(plane->input, matrix), shape_join(shape_part(input, 0, 3), taps));
+    const Index output = index_of(plane->output);
+    Index index = index_with(output, 5, output.at[3]);
+    const Expr *bounds[2][2];
+    for (int axis = 0; axis < 2; axis++) {
+        const Dim *step = window->dilation[axis];
+        const Dim *first = dim_subtract(expr_as_dim(output.at[axis + 1]), window->padding[axis]);
+        const Dim *begin = dim_ceil_divide(dim_times(first, -1), step);
+        const Dim *end = dim_ceil_divide(dim_subtract(input.dims[axis + 1], first), step);
+        bounds[axis][0] = expr_dim(dim_max(begin, dim_constant(filter->module, 0)));
+        bounds[axis][1] = expr_dim(dim_min(end, window->kernel[axis]));
+        index.at[axis + 3] = expr_open_counter(filter->module);
+        index.at[axis + 1] =
+            expr_add(expr_dim(first), expr_multiply(index.at[axis + 3], expr_dim(step)));
+    }
+    const Expr *sum = expr_load(products, index);
+    for (int axis = 1; axis >= 0; axis--) {
+        sum = expr_reduce_between(FUNCTION_ADD, index.at[axis + 3], bounds[axis][0],
+                                  bounds[axis][1], sum);
+    }
+    return ir_generate(plane->output, sum);
+}
+
 static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
     enum { MOST_REPEATS = 8 };
     const Dim *filters = filter->shape.dims[0];
@@ -201,6 +240,9 @@ static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
     }
     if (groups == 1 && is_thin(plane, filter)) {
         return convolve_thin(plane, filter);
+    }
+    if (groups == 1 && has_few_filters(plane, filter)) {
+        return sum_of_taps(plane, filter);
     }
     const int tile = groups == 1 ? winograd_tile(plane, filter) : 0;
     Op *call = NULL;

@@ -1,5 +1,7 @@
-/* Small rewrites that spare a copy: a broadcast moves past the elementwise op that reads it, and
- * zeros padded around an image become the padding of the convolution that follows. */
+/* Small rewrites that spare a copy: a broadcast moves past the elementwise op that reads it, zeros
+ * padded around an image become the padding of the convolution that follows, and a softmax over a
+ * few classes becomes plain arithmetic, which takes any layout and runs across the rows. */
+#include "ir/flat_nest.h"
 #include "passes/passes.h"
 
 static Value *delay_broadcasts(const Op *op) {
@@ -58,6 +60,11 @@ static Value *absorb_padding(const Op *conv) {
 
 static bool simplify_op(Op *op, void *state) {
     (void)state;
+    if (op->definition == &op_softmax) {
+        const Shape shape = op_result(op)->shape;
+        return shape.dims[shape.rank - 1]->most <= MOST_UNROLLED &&
+               op_replace(op, op->definition->lower(op));
+    }
     return op_replace(op, op->definition == &op_elementwise ? delay_broadcasts(op)
                           : op->definition == &op_conv      ? absorb_padding(op)
                                                             : NULL);

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { LONGEST_INLINE = 56, STRIP = 64, MOST_FLOAT_TERMS = 256 };
+enum { LONGEST_INLINE = 56, STRIP = 64, FEWEST_VECTORISED_TERMS = 16, MOST_FLOAT_TERMS = 256 };
 
 struct Scope {
     Scope *outer;
@@ -141,15 +141,21 @@ static Code remember(Body *body, const Expr *expr, Code code) {
 
 static Code translate(Body *body, const Expr *expr, bool needs_variable);
 
+/* The most items that a reduction can have, counting those of the ones directly within it. */
+static double most_items(const Expr *reduction) {
+    double items = 1;
+    for (const Expr *level = reduction; level->kind == EXPR_REDUCE; level = level->operands[2]) {
+        const Dim *begin = expr_as_dim(level->operands[0]);
+        const Dim *end = expr_as_dim(level->operands[1]);
+        items *= begin && end ? (double)end->most - (double)begin->least : (double)MAX_EXTENT;
+    }
+    return items;
+}
+
 /* Long sums of floats are taken in doubles, lest the small terms be lost. */
 static Element total_element(const Expr *reduction) {
-    double terms = 1;
-    const Function function = reduction->function;
-    for (const Expr *level = reduction; level->kind == EXPR_REDUCE; level = level->operands[2]) {
-        const Dim *extent = dim_as_atom(level->dim)->extent;
-        terms *= extent ? (double)extent->most : (double)MAX_EXTENT;
-    }
-    return reduction->element == ELEMENT_F32 && function == FUNCTION_ADD && terms > MOST_FLOAT_TERMS
+    return reduction->element == ELEMENT_F32 && reduction->function == FUNCTION_ADD &&
+                   most_items(reduction) > MOST_FLOAT_TERMS
                ? ELEMENT_F64
                : reduction->element;
 }
@@ -170,10 +176,12 @@ static const Expr *open_counters(Body *body, const Expr *reduction, unsigned fre
         const char *end = code_operand(body->context, translate(body, item->operands[1], true));
         const char *counter = new_variable(body, "k");
         map_put_pointer(&body->names, dim_as_atom(item->dim), counter);
+        const bool is_long = most_items(item) >= FEWEST_VECTORISED_TERMS;
         item = item->operands[2];
         /* The pragma also lets a sum be taken in another order. */
-        const bool vectorises = free_axes == 0 && function == FUNCTION_ADD && !item->has_reduce &&
-                                element_is_float(item->element) && !has_predicated_load(item);
+        const bool vectorises = is_long && free_axes == 0 && function == FUNCTION_ADD &&
+                                !item->has_reduce && element_is_float(item->element) &&
+                                !has_predicated_load(item);
         open_scope(body, 0, vectorises ? "PDRT_INDEPENDENT" : NULL,
                    loop_header(body, counter, first, end));
     }
