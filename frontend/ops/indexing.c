@@ -126,7 +126,7 @@ IMPORTERS(indexing) = {
     {"multiplex", .import = import_multiplex},
     {"shard_index", import_shard_index, .lod_from = "X"},
     {"take_along_axis", .import = import_take_along_axis},
-    {"tdm_child", .import = import_tdm_child},
+    {"tdm_child", import_tdm_child, .lod_from = "X"},
     {"where_index", .import = import_where_index},
     {0},
 };

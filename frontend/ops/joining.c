@@ -176,8 +176,8 @@ static const char axis_limits[] = "The axis must be a constant.";
 
 IMPORTERS(joining) = {
     {"concat", import_concat, .lod_from = "X", .limits = axis_limits},
-    {"partial_concat", import_partial, .variant = PARTS_JOINED},
-    {"partial_sum", import_partial, .variant = PARTS_ADDED},
+    {"partial_concat", import_partial, .variant = PARTS_JOINED, .lod_from = "X"},
+    {"partial_sum", import_partial, .variant = PARTS_ADDED, .lod_from = "X"},
     {"split", import_split, .limits = axis_limits},
     {"stack", .import = import_stack},
     {"unbind", .import = import_unbind},

@@ -9,8 +9,9 @@
 #include <inttypes.h>
 
 typedef enum Rounding {
-    ROUND_TO_EVEN,       /* then clamp, to a range with one more level below zero than above */
-    ROUND_AFTER_CLAMPING /* halves go away from zero */
+    ROUND_TO_EVEN,        /* then clamp, to a range with one more level below zero than above */
+    ROUND_AFTER_CLAMPING, /* halves go away from zero */
+    ROUND_TO_EVEN_AFTER_CLAMPING /* what the vector code of Paddle 1 makes of that */
 } Rounding;
 
 enum { QUANTIZE_ONLY, QUANTIZE_AND_DEQUANTIZE };
@@ -23,7 +24,8 @@ static Value *quantize(Value *x, Value *scale, double highest, Rounding rounding
         return ir_clamp(ir_unary(FUNCTION_RINT, ir_multiply(x, factor)), -highest - 1, highest);
     }
     Value *clamped = ir_min(ir_max(x, ir_unary(FUNCTION_NEGATE, scale)), scale);
-    return ir_unary(FUNCTION_ROUND, ir_multiply(clamped, factor));
+    return ir_unary(rounding == ROUND_AFTER_CLAMPING ? FUNCTION_ROUND : FUNCTION_RINT,
+                    ir_multiply(clamped, factor));
 }
 
 static Value *dequantize(Value *levels, Value *scale, double highest) {
@@ -43,6 +45,10 @@ static double highest_level(Import *import) {
 }
 
 static Rounding read_rounding(Import *import, Rounding otherwise) {
+    if (saved_before(import, 2, 0) && !has_attribute(import, "round_type") &&
+        otherwise == ROUND_AFTER_CLAMPING) {
+        return ROUND_TO_EVEN_AFTER_CLAMPING;
+    }
     int64_t rounding = attribute_integer(import, "round_type", otherwise);
     if (rounding != ROUND_TO_EVEN && rounding != ROUND_AFTER_CLAMPING) {
         import_fail(import, "round_type must be 0 or 1, but it is %" PRId64, rounding);
