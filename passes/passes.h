@@ -10,6 +10,7 @@ void remove_dead_code(Module *module);
 void fold_constants(Module *module);
 void merge_common_code(Module *module);
 void simplify(Module *module);
+void narrow_to_slices(Module *module);
 void sink_transposes(Module *module);
 void fold_affine(Module *module);
 void select_kernels(Module *module);

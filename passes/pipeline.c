@@ -9,6 +9,7 @@ const Pass pipeline[] = {
     {"simplify", 1, simplify},
     {"fold", 0, fold_constants},
     {"common", 1, merge_common_code},
+    {"narrow", 2, narrow_to_slices},
     {"layout", 1, sink_transposes},
     {"refold", 1, fold_constants},
     {"affine", 1, fold_affine},
