@@ -2,6 +2,8 @@
  * all of them step through as one. */
 #include "ir/flat_nest.h"
 
+#include "ir/estimate.h"
+
 typedef struct Flattener {
     FlatNest *flat;
     const Shape *result; /* NULL if reads of it stay as they are */
@@ -214,4 +216,52 @@ bool flat_nest_is_regular(const FlatNest *flat) {
         }
     }
     return true;
+}
+
+enum { TILE = 32, LINE_ELEMENTS = 8, SHORTEST_TILED = 128 };
+
+/* The axis along which a load is contiguous while the last axis leaps between lines, or -1. */
+static int crossed_axis(const Nest *nest) {
+    const int last = nest->extents.rank - 1;
+    const Index index = index_of(nest->extents);
+    const Exprs nodes = nest_nodes(nest);
+    EACH(k, nodes) {
+        const Expr *subscript =
+            nodes.items[k]->kind == EXPR_LOAD ? nodes.items[k]->operands[0] : NULL;
+        const Dim *leap = subscript ? subscript_slope(subscript, index.at[last]->dim) : NULL;
+        for (int axis = 0; leap && dim_estimate(leap) >= LINE_ELEMENTS && axis < last; axis++) {
+            const Dim *slope = subscript_slope(subscript, index.at[axis]->dim);
+            if (slope && dim_is(slope, 1)) {
+                return axis;
+            }
+        }
+    }
+    return -1;
+}
+
+void flat_nest_tile(FlatNest *flat) {
+    const Shape extents = flat->nest.extents;
+    const int last = extents.rank - 1;
+    if (last < 1 || extents.rank == MAX_RANK || flat->nest.value->has_reduce ||
+        flat->independent_axes != (1U << extents.rank) - 1 ||
+        dim_estimate(extents.dims[last]) < SHORTEST_TILED || nest_is_conditional(&flat->nest)) {
+        return;
+    }
+    const int crossed = crossed_axis(&flat->nest);
+    if (crossed < 0) {
+        return;
+    }
+    /* The other axes come first, then the tiles, the crossed axis, and the places in a tile. */
+    const Dim *length = extents.dims[last];
+    const Dim *tile = dim_constant(length->module, TILE);
+    const Shape tiled =
+        shape_join(shape_remove(shape_part(extents, 0, last), crossed),
+                   SHAPE(dim_ceil_divide(length, tile), extents.dims[crossed], tile));
+    const Index axes = index_of(tiled);
+    const Expr *start = expr_times(axes.at[last - 1], TILE);
+    const Index index = index_with(index_insert(axes, crossed, axes.at[last]), last,
+                                   expr_add(start, axes.at[last + 1]));
+    flat->nest = nest_substitute(&flat->nest, tiled, index);
+    flat->independent_axes = (1U << tiled.rank) - 1;
+    flat->last_end = dim_min(dim_subtract(length, expr_as_dim(start)), tile);
 }

@@ -17,10 +17,14 @@ typedef struct FlatNest {
     VECTOR(FlatOperand) operands;
     const Dim *result_offset;
     unsigned independent_axes;
+    const Dim *last_end; /* in a tiled nest, where the last axis ends in each tile; or NULL */
 } FlatNest;
 
 /* For a nest of a loop whose result has that shape. No extent of the flat nest is 1. */
 FlatNest flat_nest_create(const Nest *nest, Shape result);
+/* Reorders a nest that reads across its operand's rows, as a transposition does, to work in tiles
+ * whose cache lines are used up before they are evicted. */
+void flat_nest_tile(FlatNest *flat);
 /* For an epilogue, which keeps its two axes and its reads of the result. */
 FlatNest flat_nest_of_epilogue(const Nest *nest);
 

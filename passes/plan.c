@@ -2,9 +2,11 @@
  *
  * A block has a segment at its start and another after each op that defines a symbol. A buffer
  * goes in the earliest segment that can tell its size. A loop that reads each element of a dying
- * operand just where it writes takes over that operand's buffer. Checks must have been hoisted. */
+ * operand just where it writes takes over that operand's memory, even that of a value which a
+ * `while` carries. Checks must have been hoisted. */
 #include "passes/passes.h"
 #include "passes/stacking.h"
+#include "support/text.h"
 
 /* Doubles count bytes exactly below this. */
 #define LARGEST_FIXED_SEGMENT 0x1p52
@@ -14,11 +16,12 @@ typedef struct Segment {
     int number;
 } Segment;
 
-/* What is known of a value that has a buffer. */
+/* What is known of a value that has a buffer, or else lies in the chunk of a carried value. */
 typedef struct Tenant {
     int last_use;
     Segment *segment;
     Buffer *buffer;
+    const Value *predecessor; /* the operand whose memory it takes over, or NULL */
 } Tenant;
 
 typedef struct Planner {
@@ -57,15 +60,21 @@ static void note_op_uses(const Planner *planner, const Op *op, int position) {
     }
 }
 
+static void add_tenants(Planner *planner, Values values, int position) {
+    EACH(k, values) {
+        const Tenant tenant = {.last_use = position};
+        map_put_pointer(&planner->tenants, values.items[k],
+                        COPY_ARRAY(planner->module->context, Tenant, &tenant, 1));
+    }
+}
+
 static void find_lifetimes(Planner *planner, const Block *block) {
-    Context *context = planner->module->context;
+    add_tenants(planner, block->arguments, 0);
     EACH(k, block->ops) {
         const Op *op = block->ops.items[k];
         note_op_uses(planner, op, k);
-        for (int r = 0; needs_buffers(op) && r < op->results.count; r++) {
-            const Tenant tenant = {.last_use = k};
-            map_put_pointer(&planner->tenants, op->results.items[r],
-                            COPY_ARRAY(context, Tenant, &tenant, 1));
+        if (needs_buffers(op)) {
+            add_tenants(planner, op->results, k);
         }
     }
     note_uses(planner, block->results, block->ops.count);
@@ -80,25 +89,28 @@ static const Dim *bytes_of(const Value *value) {
     return dim_times(value_count(value), (int64_t)element_size(value->element));
 }
 
-/* Whether a map reads the memory of `storage` only at the offset that it is writing. */
+/* Whether only the first nest reads the memory of `storage`, and only where it is writing. */
 static bool reads_in_step(const Op *loop, const Value *storage) {
-    const Nest *nest = &loop->nests.items[0];
-    const Expr *written = index_flatten(loop->module, nest->index, op_result(loop)->shape);
-    const Exprs nodes = nest_nodes(nest);
-    EACH(k, nodes) {
-        const Expr *node = nodes.items[k];
-        if (node->kind == EXPR_LOAD && value_storage(node->value) == storage &&
-            (value_before_reshapes(node->value) != storage ||
-             index_flatten(loop->module, expr_index(node), node->value->shape) != written)) {
-            return false;
+    const Expr *written =
+        index_flatten(loop->module, loop->nests.items[0].index, op_result(loop)->shape);
+    EACH(n, loop->nests) {
+        const Exprs nodes = nest_nodes(&loop->nests.items[n]);
+        EACH(k, nodes) {
+            const Expr *node = nodes.items[k];
+            if (node->kind == EXPR_LOAD && value_storage(node->value) == storage &&
+                (n > 0 || value_before_reshapes(node->value) != storage ||
+                 index_flatten(loop->module, expr_index(node), node->value->shape) != written)) {
+                return false;
+            }
         }
     }
     return true;
 }
 
-static const Tenant *dying_operand(const Planner *planner, const Op *op, int position) {
+static Value *dying_operand(const Planner *planner, const Op *op, int position) {
     const Value *result = op_result(op);
-    if (!op_map_value(op)) {
+    if (op->definition != &op_loop || op->nests.count == 0 ||
+        !nest_is_map(&op->nests.items[0], result->shape)) {
         return NULL;
     }
     EACH(k, op->operands) {
@@ -106,7 +118,7 @@ static const Tenant *dying_operand(const Planner *planner, const Op *op, int pos
         const Tenant *tenant = tenant_of(planner, storage);
         if (tenant && tenant->last_use == position && storage->element == result->element &&
             value_count(storage) == value_count(result) && reads_in_step(op, storage)) {
-            return tenant;
+            return op->operands.items[k];
         }
     }
     return NULL;
@@ -130,14 +142,19 @@ static void assign_buffers(Planner *planner, const Op *op, int position) {
     }
     EACH(r, op->results) {
         Tenant *tenant = tenant_of(planner, op->results.items[r]);
-        const Tenant *previous = dying_operand(planner, op, position);
-        tenant->segment = previous ? previous->segment : planner->latest;
-        tenant->buffer = previous ? previous->buffer : NEW(context, Buffer);
-        tenant->buffer->last = tenant->last_use;
-        if (!previous) {
-            tenant->buffer->bytes = bytes_of(op->results.items[r]);
-            tenant->buffer->first = position;
+        Value *dying = dying_operand(planner, op, position);
+        if (dying) {
+            tenant->segment = tenant_of(planner, dying)->segment;
+            tenant->buffer = tenant_of(planner, dying)->buffer;
+            tenant->predecessor = dying;
+        } else {
+            const Buffer buffer = {.bytes = bytes_of(op->results.items[r]), .first = position};
+            tenant->segment = planner->latest;
+            tenant->buffer = COPY_ARRAY(context, Buffer, &buffer, 1);
             PUSH(context, &tenant->segment->buffers, tenant->buffer);
+        }
+        if (tenant->buffer) {
+            tenant->buffer->last = tenant->last_use;
         }
     }
 }
@@ -182,6 +199,12 @@ static void build_segment(Module *module, const Segment *segment) {
 }
 
 static void record_buffers(const Planner *planner, Op *op) {
+    EACH(k, op->operands) {
+        if (op->operands.items[k] == tenant_of(planner, op_result(op))->predecessor) {
+            op_set_integer(op, "memory.operand", k);
+            return;
+        }
+    }
     Integers indices = {0};
     EACH(r, op->results) {
         PUSH(op->module->context, &indices,
@@ -189,6 +212,17 @@ static void record_buffers(const Planner *planner, Op *op) {
     }
     op_set_integer(op, "memory.segment", tenant_of(planner, op_result(op))->segment->number);
     op_set_integers(op, "memory.buffers", indices.count, indices.items);
+}
+
+/* IR text may have been planned already. */
+static void forget_places(Op *op) {
+    int kept = 0;
+    EACH(k, op->attributes) {
+        if (!string_starts_with(op->attributes.items[k].name, "memory.")) {
+            op->attributes.items[kept++] = op->attributes.items[k];
+        }
+    }
+    op->attributes.count = kept;
 }
 
 static void plan_block(Module *module, Block *block, int *segment_count) {
@@ -220,6 +254,7 @@ static void plan_block(Module *module, Block *block, int *segment_count) {
             pending = NULL;
         }
         if (needs_buffers(op) && op->results.count > 0) {
+            forget_places(op);
             record_buffers(&planner, op);
         }
         EACH(b, op->blocks) {

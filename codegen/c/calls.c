@@ -38,7 +38,8 @@ static const char *item_cycles(Writer *writer, const LoopFunction *function) {
 
 static void write_nest(Writer *writer, const Op *op, const Nest *nest) {
     Context *context = writer->context;
-    const FlatNest flat = flat_nest_create(nest, op_result(op)->shape);
+    FlatNest flat = flat_nest_create(nest, op_result(op)->shape);
+    flat_nest_tile(&flat);
     const LoopFunction function = loop_function(&writer->functions, &flat, function_hint(op));
     Strings arguments = arguments_of(writer, &function);
     PUSH(context, &arguments, writer_offset(writer, op_result(op), flat.result_offset));
@@ -56,10 +57,17 @@ static void write_nest(Writer *writer, const Op *op, const Nest *nest) {
                 cycles, function.name, function.name, strings_join(context, arguments));
 }
 
+/* Whether the first nest would only copy an operand onto itself. */
+static bool starts_with_itself(const Op *op) {
+    return op_find_attribute(op, "memory.operand") && op->nests.items[0].value->kind == EXPR_LOAD &&
+           !expr_predicate(op->nests.items[0].value) &&
+           op->nests.items[0].value->value == op->operands.items[op_integer(op, "memory.operand")];
+}
+
 void write_loop(Writer *writer, const Op *op) {
     writer_start_step(writer, op);
     write_buffers(writer, op);
-    EACH(k, op->nests) {
+    for (int k = starts_with_itself(op); k < op->nests.count; k++) {
         if (!dim_is(shape_count(writer->module, op->nests.items[k].extents), 0)) {
             write_nest(writer, op, &op->nests.items[k]);
         }

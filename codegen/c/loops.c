@@ -168,9 +168,10 @@ static void write_loops(Body *body, int shared) {
     const Nest *nest = &body->flat->nest;
     const Exprs reductions = body_strip_reductions(body);
     for (int axis = 0; axis < nest->extents.rank; axis++) {
-        const Bounds bounds = axis < shared
-                                  ? shared_bounds(body, axis, shared)
-                                  : (Bounds){"0", body_dim(body, nest->extents.dims[axis]).text};
+        const bool is_cut_short = axis == nest->extents.rank - 1 && body->flat->last_end;
+        const Dim *end = is_cut_short ? body->flat->last_end : nest->extents.dims[axis];
+        const Bounds bounds = axis < shared ? shared_bounds(body, axis, shared)
+                                            : (Bounds){"0", body_dim(body, end).text};
         if (axis == nest->extents.rank - 1 && reductions.count > 0) {
             body_open_strips(body, reductions, bounds.first, bounds.end);
         } else {

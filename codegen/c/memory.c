@@ -35,15 +35,14 @@ static const Dims *buffers_of(const Op *op) {
     return buffers ? &buffers->dims : NULL;
 }
 
-/* The first tenant of each buffer, whose size it has. */
-static const Value **first_tenants(const Writer *writer, const Op *segment, int count) {
+/* The value that each buffer is for. */
+static const Value **tenants_of(const Writer *writer, const Op *segment, int count) {
     const Value **tenants = NEW_ARRAY(writer->context, const Value *, count);
     EACH(k, segment->block->ops) {
         const Op *op = segment->block->ops.items[k];
         if (buffers_of(op) && op_dim(op, "memory.segment") == op_dim(segment, "number")) {
             EACH(r, op->results) {
-                const int64_t buffer = buffers_of(op)->items[r]->constant;
-                tenants[buffer] = tenants[buffer] ? tenants[buffer] : op->results.items[r];
+                tenants[buffers_of(op)->items[r]->constant] = op->results.items[r];
             }
         }
     }
@@ -57,7 +56,7 @@ static void write_plan(Writer *writer, const Op *op, const char *memory, Strings
     for (int at = 0; at < plan.count; at += 2 + (int)plan.items[at + 1]->constant) {
         PUSH(context, &size_indices, plan.items[at]->constant);
     }
-    const Value **tenants = first_tenants(writer, op, size_indices.count);
+    const Value **tenants = tenants_of(writer, op, size_indices.count);
     const char *table = c_identifier(&writer->identifiers, "plan");
     const char *sizes = c_identifier(&writer->identifiers, "sizes");
     const char *offsets = c_identifier(&writer->identifiers, "offsets");
@@ -96,12 +95,20 @@ void write_segment(Writer *writer, const Op *op) {
     }
 }
 
+static const char *address_of(Writer *writer, const Op *op, int result) {
+    if (!buffers_of(op)) {
+        return writer_value(writer, op->operands.items[op_integer(op, "memory.operand")]);
+    }
+    const Strings *addresses = addresses_of(writer, op_integer(op, "memory.segment"));
+    return string_printf(writer->context, "(%s)",
+                         addresses->items[buffers_of(op)->items[result]->constant]);
+}
+
 void write_buffers(Writer *writer, const Op *op) {
     EACH(r, op->results) {
-        const Strings *addresses = addresses_of(writer, op_integer(op, "memory.segment"));
         const char *type = element_c_type(op->results.items[r]->element);
         const char *name = writer_name_value(writer, op->results.items[r]);
-        listing_declare(&writer->listing, name, "%s *%s = (%s *)(%s);", type, name, type,
-                        addresses->items[buffers_of(op)->items[r]->constant]);
+        listing_declare(&writer->listing, name, "%s *%s = (%s *)%s;", type, name, type,
+                        address_of(writer, op, r));
     }
 }

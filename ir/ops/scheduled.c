@@ -90,7 +90,8 @@ Op *ir_call(Module *module, const char *kernel) {
 
 /* Reserves memory for the results whose op has this `memory.segment`, each in the buffer that its
  * entry in `memory.buffers` gives. With fixed sizes it has their `offsets` and the total `bytes`;
- * otherwise a `plan` as pdrt_reserve_plan reads it. */
+ * otherwise a `plan` as pdrt_reserve_plan reads it. A loop that works in place has instead the
+ * number of that operand, as `memory.operand`. */
 static void segment_rule(Op *op) {
     op_integer(op, "number");
     op_expect(op, op_find_attribute(op, "offsets") || op_find_attribute(op, "plan"),

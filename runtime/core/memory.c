@@ -85,6 +85,9 @@ pdrt_status pdrt_keep(pdrt_context *context, int chunk, const void *data, int64_
 
 pdrt_status pdrt_carry(pdrt_context *context, int chunk, const void *data, int64_t bytes,
                        const void **kept) {
+    if (data == *kept) {
+        return PDRT_OK;
+    }
     const bool in_first = pdrt_block_contains(&context->chunks[chunk], *kept);
     return pdrt_keep(context, in_first ? chunk + 1 : chunk, data, bytes, kept);
 }

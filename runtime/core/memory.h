@@ -34,7 +34,7 @@ pdrt_status pdrt_keep(pdrt_context *context, int chunk, const void *data, int64_
 
 /* Like pdrt_keep, for a value that a loop carries. It alternates between chunks `chunk` and
  * `chunk + 1`, using the one that `*kept` does not point to. The previous value thus stays intact
- * while the other carried values are copied. */
+ * while the other carried values are copied. One that was updated in place is not copied. */
 pdrt_status pdrt_carry(pdrt_context *context, int chunk, const void *data, int64_t bytes,
                        const void **kept);
 
