@@ -1,6 +1,7 @@
 /* The steps that compute: calls of kernels, and of the functions that loops become. */
 #include "codegen/c/writer.h"
 #include "codegen/epilogue.h"
+#include "codegen/work.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,6 +73,10 @@ void write_loop(Writer *writer, const Op *op) {
             write_nest(writer, op, &op->nests.items[k]);
         }
     }
+    const Work work = loop_work(op);
+    const Code operations = writer_large_dim(writer, work.operations);
+    const Code bytes = writer_large_dim(writer, work.bytes);
+    listing_add(&writer->listing, "pdrt_account(context, %s, %s);", operations.text, bytes.text);
 }
 
 static const char *bound_code(const Writer *writer, const Expr *bound, const char *none) {

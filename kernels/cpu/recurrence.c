@@ -3,6 +3,8 @@
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/recurrence.h"
 
+#include "kernels/cpu/blocking.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -147,9 +149,11 @@ pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence)
     PDRT_TRY(
         pdrt_workspace(context, workers * job.worker_floats * (int64_t)sizeof(float), &memory));
     job.memory = memory;
-    const int64_t products =
-        walk->directions * steps * recurrence->gates * recurrence->states[PDRT_HIDDEN].size;
-    pdrt_account(context, 2 * products, 0);
+    const int64_t gates = recurrence->gates;
+    const int64_t size = recurrence->states[PDRT_HIDDEN].size;
+    const int64_t products = walk->directions * steps * gates * size;
+    pdrt_account_floats(context, 2 * products,
+                        walk->directions * (gates * size + steps * (gates + size)));
     pdrt_parallel(context, job.parts, products / 8 / job.parts, run_parts, &job);
     return PDRT_OK;
 }

@@ -47,13 +47,11 @@ class Build(CommandTest):
             "run", MODEL, "--input", PICTURES, "--profile", "--repeat", 3
         ).splitlines()
         self.assertEqual(json.loads(lines[-1])["runs"], 3)
-        rows = [line.split(None, 6) for line in lines if "conv2d" in line]
-        self.assertEqual(len(rows), 2)
-        for _, _, gflops, moved, _, calls, label in rows:
-            self.assertGreater(float(moved), 0)
-            self.assertGreaterEqual(float(gflops), 0)
-            self.assertEqual(calls, "1")
-            self.assertIn("batch_norm", label)
+        rows = [line.split(None, 6) for line in lines[5:-2]]
+        moved = {label: int(size) for _, _, _, size, _, _, label in rows}
+        fused = "batch_norm_0.tmp_3 = conv2d + elementwise_add + batch_norm + relu"
+        self.assertEqual(moved[fused], 4 * (8 * 64 + 16 * 9 + 8 * 64 * 16))
+        self.assertEqual(moved["reduce_max_0.tmp_0 = reduce_max"], 4 * (8 * 10 + 8))
 
     def test_the_cache_spares_the_compiler(self):
         """A stand-in for the compiler logs its calls. -O0 keeps the first build short."""
