@@ -88,6 +88,22 @@ static bool is_placeholder(const Value *value, const Value *other) {
     return value->shape.rank != other->shape.rank && !dim_is(value_count(other), 1);
 }
 
+/* Ranks are static, so the lower one must give way. That is harmless only for what marks the lack
+ * of a result, such as the [[-1]] of a detector that has found nothing. */
+static Value *as_marker(Value *value, const Value *other) {
+    const Dim *one = dim_constant(value->module, 1);
+    ir_require_at_most(value_count(value), one,
+                       string_printf(value->module->context,
+                                     "one branch gives rank %d and the other rank %d; the first "
+                                     "has {} elements, but may then have only {}",
+                                     value->shape.rank, other->shape.rank));
+    Shape shape = SHAPE(value_count(value));
+    while (shape.rank < other->shape.rank) {
+        shape = shape_append(shape, one);
+    }
+    return ir_reshape(value, shape);
+}
+
 /* Gives `content` the element type and the rank that it will share with `other`. */
 static void conform(const Branch *branch, Content *content, const Value *other) {
     Value *value = content->value;
@@ -97,8 +113,8 @@ static void conform(const Branch *branch, Content *content, const Value *other) 
         *content = (Content){
             .value = fill_like(ir_reshape(value, (Shape){0}), other, branch->first_atom, 1)};
     } else if (!is_placeholder(other, value)) {
-        if (value->shape.rank < other->shape.rank && dim_is(value_count(value), 1)) {
-            value = ir_reshape(value, other->shape);
+        if (value->shape.rank < other->shape.rank) {
+            value = as_marker(value, other);
         }
         content->value = value->element < other->element ? ir_cast(value, other->element) : value;
     }
@@ -117,10 +133,6 @@ static void merge_tensors(Branch *branch, int index, Content *merged) {
         }
         *content = with_lod_levels(*content, levels);
         import_leave(branch->import);
-    }
-    if (first->value->shape.rank != second->value->shape.rank) {
-        import_fail(branch->import, "one branch gives %s and the other %s, but ranks must agree",
-                    value_type_string(first->value), value_type_string(second->value));
     }
     *merged = *first;
     Context *context = branch->import->context;
