@@ -85,7 +85,7 @@ pdrt_status pdrt_bipartite_match(pdrt_context *context, const pdrt_bipartite_mat
         const table image = {similarities + offsets[index] * columns,
                              offsets[index + 1] - offsets[index], columns,
                              matches + index * columns};
-        match_rows(&image, wishes);
+        match_rows(&image, (int64_t *)wishes);
         for (int64_t column = 0; shape->fills && column < columns; column++) {
             if (image.matches[column] == NONE) {
                 image.matches[column] = best_row(&image, column, (float)shape->threshold);

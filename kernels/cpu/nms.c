@@ -273,10 +273,10 @@ static void judge_image(const nms_job *job, int64_t image, pdrt_ranked *lists) {
 }
 
 static void judge_images(const void *arguments, int64_t begin, int64_t end, int worker) {
-    const nms_job *job = arguments;
+    const nms_job *job = (const nms_job *)arguments;
     void *memory = job->workspace + worker * job->worker_bytes;
     for (int64_t image = begin; image < end; image++) {
-        judge_image(job, image, memory);
+        judge_image(job, image, (pdrt_ranked *)memory);
     }
 }
 
@@ -294,8 +294,9 @@ pdrt_status pdrt_nms(pdrt_context *context, const pdrt_nms_shape *shape, const f
                           pdrt_blocks(shape->candidates, BLOCK) * (int64_t)sizeof(rivals);
     void *workspace = NULL;
     PDRT_TRY(pdrt_workspace(context, bytes * pdrt_workers(context), &workspace));
-    const nms_job job = {shape,       boxes,  scores,    offsets, labels, rows,
-                         kept_scores, counts, workspace, length,  bytes};
+    const nms_job job = {shape, boxes,       scores, offsets,           labels,
+                         rows,  kept_scores, counts, (char *)workspace, length,
+                         bytes};
     const int64_t count = offsets[shape->images] * shape->classes;
     pdrt_account_floats(context, count, count);
     pdrt_parallel(context, shape->images, count / shape->images + 200 * shape->candidates,

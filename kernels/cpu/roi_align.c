@@ -136,19 +136,19 @@ static void filter_bin(const pdrt_roi_align_shape *shape, const taps *rows, cons
 
 /* A worker has a list of taps for the current row of bins, and one for each column of bins. */
 static taps *lay_out_taps(const pdrt_roi_align_shape *shape, void *memory) {
-    taps *lists = memory;
+    taps *lists = (taps *)memory;
     void *next = lists + 1 + shape->bins[1];
     for (int64_t index = 0; index <= shape->bins[1]; index++) {
         const int64_t room = shape->image[index > 0];
-        lists[index].pixels = next;
-        lists[index].weights = (void *)(lists[index].pixels + room);
+        lists[index].pixels = (int32_t *)next;
+        lists[index].weights = (float *)(void *)(lists[index].pixels + room);
         next = lists[index].weights + room;
     }
     return lists;
 }
 
 static void align_regions(const void *arguments, int64_t begin, int64_t end, int worker) {
-    const align_job *job = arguments;
+    const align_job *job = (const align_job *)arguments;
     const pdrt_roi_align_shape *shape = job->shape;
     taps *rows = lay_out_taps(shape, job->workspace + worker * job->worker_bytes);
     taps *columns = rows + 1;
