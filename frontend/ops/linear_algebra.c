@@ -71,7 +71,10 @@ static void import_inverse(Import *import) {
 static void import_solve(Import *import) {
     Value *x = square_input(import, "X");
     Value *y = real_input(import, "Y", 1);
-    if (y->shape.rank > 1 && !shape_equals(y->shape, shape_part(x->shape, 0, x->shape.rank - 1))) {
+    /* Where free extents leave it open whether Y holds vectors, the result's rank tells. */
+    bool holds_vectors = y->shape.rank == 1 || shape_equals(y->shape, shape_part(x->shape, 0, x->shape.rank - 1)) ||
+        (y->shape.rank == x->shape.rank - 1 && declared_output_rank(import, "Out") == y->shape.rank);
+    if (!holds_vectors) {
         output(import, "Out", solution(x, y));
         return;
     }

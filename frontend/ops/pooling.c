@@ -249,9 +249,12 @@ static void import_unpool(Import *import) {
     output(import, "Out", ir_reshape(result, shape_join(planes, image)));
 }
 
+static const char limits[] =
+    "Adaptive maxima are taken over the adaptive cells, which Paddle's CPU kernel does not do.";
+
 IMPORTERS(pooling) = {
-    {"pool2d", import_pool, 2, .lod_from = "X"},
-    {"pool3d", import_pool, 3, .lod_from = "X"},
+    {"pool2d", import_pool, 2, "X", limits},
+    {"pool3d", import_pool, 3, "X", limits},
     {"max_pool2d_with_index", import_pool_with_index, .variant = 2},
     {"max_pool3d_with_index", import_pool_with_index, .variant = 3},
     {"lp_pool2d", import_lp_pool, .variant = 2},

@@ -2,6 +2,7 @@
 #include "frontend/indices.h"
 #include "frontend/maths.h"
 
+#include <float.h>
 #include <math.h>
 
 /* The axes in a list attribute. An empty list, like `reduce_all`, stands for all. */
@@ -199,6 +200,10 @@ static void import_scan(Import *import) {
                      (attribute_bool(import, "reverse", false) ? SCAN_REVERSED : 0) |
                      (import->variant == FUNCTION_MAX ? SCAN_OF_LOGARITHMS : 0);
     Value *totals = scan_along((Function)import->variant, at_least_vector(x), axis, flags);
+    if ((flags & SCAN_OF_LOGARITHMS) && (flags & SCAN_EXCLUSIVE)) {
+        /* Paddle starts from the least finite number. */
+        totals = ir_clamp(totals, x->element == ELEMENT_F64 ? -DBL_MAX : -FLT_MAX, INFINITY);
+    }
     output(import, "Out", ir_reshape(totals, x->shape));
 }
 
