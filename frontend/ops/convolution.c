@@ -76,107 +76,112 @@ static void import_convolution(Import *import) {
     output_convolved(import, convolve(x, filter, &padded.window, groups));
 }
 
-/* A transposed convolution, gathered: each output pixel sums what the input pixels send it. */
-typedef struct Spread {
-    Window window; /* over the output, with one place per input pixel */
-    Shape kernel;
-    const Dim *group_filters;
-    Index position; /* in the output */
-    /* With `taps`, [kernel..., filters], the source is an input with one channel per group.
-     * Without, it is [batch, image..., groups * kernel... * group_filters]: the contributions. */
-    Value *source;
-    Value *taps;
-} Spread;
+/* A transposed convolution, as an ordinary one. Output pixels whose positions are equal modulo the
+ * stride, a phase, see the same taps. So each phase is a convolution of the input with a stride of
+ * 1. One convolution computes them all, with the channels [block, phase, filter of the block]. */
+typedef struct Phases {
+    Window spread; /* the op's own: over the output, with a place for each input pixel */
+    Window window; /* of that convolution */
+    Shape strides;
+    Shape channels;
+    int64_t groups;
+} Phases;
 
-/* One way for an input pixel to reach the output pixel, as far as the axes so far decide. */
-typedef struct Route {
-    Index pixel;
-    Index tap;
-    const Expr *exists;
-} Route;
-
-static const Expr *contribution(const Spread *spread, Route route) {
-    int rank = spread->kernel.rank;
-    Module *module = spread->source->module;
-    const Expr *filter = spread->position.at[rank + 1];
-    const Expr *width = expr_dim(spread->group_filters);
-    const Expr *group = expr_floor_divide(filter, width);
-    if (spread->taps) {
-        const Expr *weight =
-            expr_load_if(route.exists, spread->taps, index_with(route.tap, rank, filter));
-        Index pixel = index_with(route.pixel, rank + 1, group);
-        return expr_multiply(expr_load_if(route.exists, spread->source, pixel), weight);
-    }
-    const Expr *row = expr_add(expr_multiply(group, expr_dim(shape_count(module, spread->kernel))),
-                               index_flatten(module, route.tap, spread->kernel));
-    const Expr *channel = expr_add(expr_multiply(row, width), expr_modulo(filter, width));
-    return expr_load_if(route.exists, spread->source, index_with(route.pixel, rank + 1, channel));
+/* The number of the window's places that lie wholly in the padding of the output, and are left
+ * out. */
+static const Dim *skipped_places(const Phases *phases, int axis) {
+    return dim_subtract(dim_plus(window_reach(&phases->window, axis), -1),
+                        phases->window.padding[axis]);
 }
 
-/* Without dilation, only every stride-th tap can reach a given output position. */
-static const Dim *candidate_count(const Window *window, int axis) {
-    return dim_is(window->dilation[axis], 1)
-               ? dim_ceil_divide(window->kernel[axis], window->stride[axis])
-               : window->kernel[axis];
+static void plan_axis(Phases *phases, int axis, const Dim *extent) {
+    const Window *spread = &phases->spread;
+    Window *window = &phases->window;
+    const Dim *one = dim_constant(extent->module, 1);
+    const Dim *stride = spread->stride[axis];
+    const Dim *padding = spread->padding[axis];
+    bool stays_dilated = dim_is(stride, 1);
+    phases->strides = shape_append(phases->strides, stride);
+    window->stride[axis] = one;
+    window->dilation[axis] = stays_dilated ? spread->dilation[axis] : one;
+    window->kernel[axis] =
+        stays_dilated ? spread->kernel[axis] : dim_ceil_divide(window_reach(spread, axis), stride);
+    window->padding[axis] = dim_max(
+        dim_subtract(dim_plus(window_reach(window, axis), -1), dim_floor_divide(padding, stride)),
+        dim_constant(extent->module, 0));
+    window->output[axis] = dim_subtract(dim_ceil_divide(dim_add(extent, padding), stride),
+                                        skipped_places(phases, axis));
 }
 
-static Route extend_route(const Spread *spread, Route route, int axis, const Expr *candidate) {
-    const Window *window = &spread->window;
-    const Expr *stride = expr_dim(window->stride[axis]);
-    const Expr *target = expr_add(spread->position.at[axis + 1], expr_dim(window->padding[axis]));
-    const Expr *tap = candidate;
-    const Expr *pixel = NULL;
-    const Expr *lands = NULL;
-    if (dim_is(window->dilation[axis], 1)) {
-        tap = expr_add(expr_modulo(target, stride), expr_multiply(candidate, stride));
-        pixel = expr_subtract(expr_floor_divide(target, stride), candidate);
-        lands = expr_less(tap, expr_dim(window->kernel[axis]));
-    } else {
-        const Expr *start =
-            expr_subtract(target, expr_multiply(tap, expr_dim(window->dilation[axis])));
-        pixel = expr_floor_divide(start, stride);
-        lands = expr_equal(expr_modulo(start, stride), expr_like(start, 0));
+/* From Paddle's [channels, filters / groups, kernel...]. Taps that a phase lacks are zero. */
+static Value *phase_filters(const Phases *phases, Value *filter) {
+    const Window *window = &phases->window;
+    Shape shape = shape_append(phases->channels, dim_over(filter->shape.dims[0], phases->groups));
+    for (int axis = 0; axis < window->rank; axis++) {
+        shape = shape_append(shape, window->kernel[axis]);
     }
-    route.tap.at[axis] = tap;
-    route.pixel.at[axis + 1] = pixel;
-    route.exists = expr_and(
-        route.exists, expr_and(lands, expr_within(pixel, spread->source->shape.dims[axis + 1])));
-    return route;
+    Index i = index_of(shape);
+    const Expr *own = expr_add(expr_multiply(i.at[0], expr_dim(shape.dims[2])), i.at[2]);
+    const Expr *width = expr_dim(filter->shape.dims[1]);
+    const Expr *group = expr_floor_divide(own, width);
+    Index source = {{expr_add(expr_multiply(group, expr_dim(shape.dims[3])), i.at[3]),
+                     expr_modulo(own, width)}};
+    Index phase = index_unflatten(i.at[1], phases->strides);
+    const Expr *exists = expr_number(filter->module, ELEMENT_BOOL, 1);
+    for (int axis = 0; axis < window->rank; axis++) {
+        const Expr *back =
+            expr_subtract(expr_dim(dim_plus(window->kernel[axis], -1)), i.at[4 + axis]);
+        const Dim *step = dim_multiply(phases->strides.dims[axis], window->dilation[axis]);
+        const Expr *offset = expr_add(phase.at[axis], expr_multiply(back, expr_dim(step)));
+        const Expr *dilation = expr_dim(phases->spread.dilation[axis]);
+        const Expr *tap = expr_floor_divide(offset, dilation);
+        source.at[2 + axis] = tap;
+        exists = expr_and(exists, expr_and(expr_equal(expr_multiply(tap, dilation), offset),
+                                           expr_within(tap, phases->spread.kernel[axis])));
+    }
+    return merge_axes(ir_generate(shape, expr_load_if(exists, filter, source)), 0, 3);
 }
 
-/* Short sums are written out, which leaves the channels as the innermost loop. */
-static const Expr *sum_routes(const Spread *spread, Route route, int axis) {
-    enum { MOST_WRITTEN_OUT = 3 };
-    if (axis == spread->kernel.rank) {
-        return contribution(spread, route);
+/* Gives each pixel of an image of that shape the channels of its phase. */
+static Value *interleave(const Phases *phases, Value *convolved, Shape shape) {
+    int last = shape.rank - 1;
+    Index source = index_of(shape);
+    Index phase = {0};
+    for (int axis = 0; axis < phases->window.rank; axis++) {
+        const Expr *stride = expr_dim(phases->strides.dims[axis]);
+        const Expr *target = expr_add(source.at[axis + 1], expr_dim(phases->spread.padding[axis]));
+        phase.at[axis] = expr_modulo(target, stride);
+        source.at[axis + 1] = expr_subtract(expr_floor_divide(target, stride),
+                                            expr_dim(skipped_places(phases, axis)));
     }
-    const Dim *count = candidate_count(&spread->window, axis);
-    if (!dim_is_constant(count) || count->constant > MOST_WRITTEN_OUT) {
-        const Expr *counter = expr_counter(count);
-        return expr_reduce(
-            FUNCTION_ADD, counter,
-            sum_routes(spread, extend_route(spread, route, axis, counter), axis + 1));
-    }
-    const Expr *total = NULL;
-    for (int64_t candidate = 0; candidate < count->constant; candidate++) {
-        Route next = extend_route(spread, route, axis, expr_integer(count->module, candidate));
-        const Expr *term = sum_routes(spread, next, axis + 1);
-        total = total ? expr_add(total, term) : term;
-    }
-    return total;
+    const Expr *width = expr_dim(phases->channels.dims[2]);
+    Index channel = {{expr_floor_divide(source.at[last], width),
+                      index_flatten(convolved->module, phase, phases->strides),
+                      expr_modulo(source.at[last], width)}};
+    source.at[last] = index_flatten(convolved->module, channel, phases->channels);
+    return ir_generate(shape, expr_load(convolved, source));
 }
 
-/* What each tap of each filter makes of each input pixel: a pointwise convolution. */
-static Value *contributions(Value *x, Value *filter, int64_t groups) {
+/* Where a group has one input channel, that is repeated for each of its phases and filters, which
+ * leaves a depthwise convolution. */
+static Value *convolve_phases(Phases *phases, Value *x, Value *filter) {
     Module *module = x->module;
-    const Dim *depth = dim_over(filter->shape.dims[0], groups);
-    const Dim *taps = shape_count(module, kernel_of(filter));
-    Value *grouped =
-        ir_reshape(filter, SHAPE(dim_constant(module, groups), depth, filter->shape.dims[1], taps));
-    Value *rows = merge_axes(ir_transpose(grouped, (const int[]){0, 3, 2, 1}), 0, 3);
-    Shape point = shape_fixed(module, x->shape.rank - 2, (const int64_t[]){1, 1, 1});
-    Window window = window_tiling(module, image_of(x), point);
-    return convolve(x, ir_reshape(rows, shape_join(rows->shape, point)), &window, groups);
+    const Dim *one = dim_constant(module, 1);
+    const Dim *groups = dim_constant(module, phases->groups);
+    const Dim *count = shape_count(module, phases->strides);
+    const Dim *width = filter->shape.dims[1];
+    if (phases->groups == 1 || filter->shape.dims[0] != groups || !dim_is_constant(width)) {
+        phases->channels = SHAPE(groups, count, width);
+        return convolve(x, phase_filters(phases, filter), &phases->window, phases->groups);
+    }
+    phases->channels = SHAPE(one, count, dim_multiply(groups, width));
+    int last = x->shape.rank - 1;
+    Shape pixels = shape_part(x->shape, 0, last);
+    x = ir_broadcast(ir_reshape(x, shape_join(pixels, SHAPE(one, groups, one))),
+                     shape_join(pixels, SHAPE(count, groups, width)));
+    x = merge_axes(x, last, last + 3);
+    return convolve(x, phase_filters(phases, filter), &phases->window,
+                    dim_fixed(x->shape.dims[last], "the number of channels"));
 }
 
 static Shape transposed_image(Import *import, const PaddedWindow *padded, Shape places) {
@@ -208,21 +213,17 @@ static void import_transposed(Import *import) {
     Value *filter = ir_cast(input_of_rank(import, "Filter", x->shape.rank), x->element);
     int64_t groups = attribute_count(import, "groups", 1);
     x = ir_assume_dim(x, last, filter->shape.dims[0], "the input's channels");
+    ir_require_equal(filter->shape.dims[0],
+                     dim_times(dim_over(filter->shape.dims[0], groups), groups),
+                     "the channels of the filter and of its whole groups");
     PaddedWindow padded = window_read(import, image_of(x), kernel_of(filter));
     Shape shape = with_image(x, transposed_image(import, &padded, image_of(x)));
     shape.dims[last] = dim_times(filter->shape.dims[1], groups);
-    Spread spread = {.window = padded.window,
-                     .kernel = kernel_of(filter),
-                     .group_filters = filter->shape.dims[1],
-                     .position = index_of(shape)};
-    if (dim_is(filter->shape.dims[0], groups)) {
-        spread.source = x;
-        spread.taps = ir_move_axis(merge_axes(filter, 0, 2), 0, last - 1);
-    } else {
-        spread.source = contributions(x, filter, groups);
+    Phases phases = {.spread = padded.window, .window.rank = last - 1, .groups = groups};
+    for (int axis = 0; axis < phases.window.rank; axis++) {
+        plan_axis(&phases, axis, shape.dims[axis + 1]);
     }
-    Route start = {.pixel = spread.position, .exists = expr_number(x->module, ELEMENT_BOOL, 1)};
-    output_convolved(import, ir_generate(shape, sum_routes(&spread, start, 0)));
+    output_convolved(import, interleave(&phases, convolve_phases(&phases, x, filter), shape));
 }
 
 static const char fusion_limits[] = "The fuse_ attributes that oneDNN's passes set are refused.";
