@@ -7,6 +7,8 @@
 #include "kernels/cpu/depthwise_band.h"
 #include "kernels/cpu/product.h"
 
+#include <stdbool.h>
+
 PDRT_ISA_BEGIN
 
 typedef struct stage {
@@ -58,23 +60,25 @@ static void expand_rows(const separable_job *job, int64_t image, pdrt_span rows,
     }
 }
 
-static void convolve_rows(const separable_job *job, int64_t image, pdrt_span rows, float *ring) {
+/* `pixels` are those of one output image. */
+static void convolve_image(const separable_job *job, int64_t image, pdrt_span pixels, float *ring) {
     const pdrt_separable_shape *shape = job->shape;
     const pdrt_window *window = &shape->window;
     const int64_t width = window->output[1];
-    const int64_t image_floats = pdrt_area(window->input) * shape->channels;
+    const int64_t image_floats = pdrt_area(window->input) * shape->hidden;
     pdrt_band band = {.window = window,
                       .channels = shape->hidden,
-                      .input = job->input + image * image_floats,
-                      .ring_rows = window->input[0],
-                      .readable = (shape->batch - image) * image_floats,
+                      .input = ring,
+                      .ring_rows = job->ring_rows,
+                      .readable = job->ring_floats,
                       .panels = job->depthwise.panels,
                       .epilogue = job->depthwise.epilogue};
-    if (job->expansion.panels) {
-        band.input = ring;
-        band.ring_rows = job->ring_rows;
-        band.readable = job->ring_floats;
+    if (!job->expansion.panels) {
+        band.input = job->input + image * image_floats;
+        band.ring_rows = window->input[0];
+        band.readable = (shape->batch - image) * image_floats;
     }
+    const pdrt_span rows = {pixels.begin / width, pdrt_blocks(pixels.end, width)};
     const int64_t step = pdrt_even_block(rows.end - rows.begin, job->band_rows);
     int64_t expanded = 0;
     for (int64_t row = rows.begin; row < rows.end; row += step) {
@@ -87,36 +91,57 @@ static void convolve_rows(const separable_job *job, int64_t image, pdrt_span row
             expand_rows(job, image, fresh, ring);
             expanded = pdrt_most(expanded, fresh.end);
         }
-        band.pixels = (pdrt_span){row * width, (row + count) * width};
+        band.pixels = (pdrt_span){pdrt_most(row * width, pixels.begin),
+                                  pdrt_least((row + count) * width, pixels.end)};
         band.first_row = image * pdrt_area(window->output) + band.pixels.begin;
         float *output = job->output + band.first_row * shape->filters;
         band.output = job->projection.panels ? ring + job->ring_floats : output;
         pdrt_depthwise_band(&band);
         if (job->projection.panels) {
-            multiply_pixels(&job->projection,
-                            (pdrt_gemm_shape){count * width, shape->hidden, shape->filters},
-                            band.first_row, band.output, output);
+            const pdrt_gemm_shape product = {band.pixels.end - band.pixels.begin, shape->hidden,
+                                             shape->filters};
+            multiply_pixels(&job->projection, product, band.first_row, band.output, output);
         }
     }
 }
 
 static void convolve_parts(const void *arguments, int64_t begin, int64_t end, int worker) {
     const separable_job *job = arguments;
-    const int64_t height = job->shape->window.output[0];
-    const pdrt_span rows = pdrt_share(job->shape->batch * height, 1, job->parts, begin, end);
+    const pdrt_window *window = &job->shape->window;
+    const int64_t area = pdrt_area(window->output);
+    const int64_t unit = job->expansion.panels ? window->output[1] : 1;
+    const pdrt_span pixels = pdrt_share(job->shape->batch * area, unit, job->parts, begin, end);
     float *ring = job->scratch + worker * (job->ring_floats + job->band_floats);
-    for (int64_t image = rows.begin / height; image * height < rows.end; image++) {
-        convolve_rows(job, image, pdrt_overlap(rows, image * height, height), ring);
+    for (int64_t image = pixels.begin / area; image * area < pixels.end; image++) {
+        convolve_image(job, image, pdrt_overlap(pixels, image * area, area), ring);
     }
 }
 
-static int64_t choose_band_rows(const pdrt_separable_shape *shape) {
+/* The wide maps of a band should stay in cache, but large weights should pass seldom. */
+static int64_t choose_band_rows(const separable_job *job) {
+    const pdrt_separable_shape *shape = job->shape;
     const pdrt_window *window = &shape->window;
     const int64_t row_floats =
         (window->input[1] * window->stride[0] + window->output[1]) * shape->hidden + 1;
-    const int64_t least_pixels = shape->hidden * shape->filters > PDRT_L2_FLOATS / 2 ? 192 : 48;
+    const int64_t weights = shape->hidden * ((job->expansion.panels ? shape->channels : 0) +
+                                             (job->projection.panels ? shape->filters : 0));
+    const int64_t least_pixels = weights > PDRT_L2_FLOATS / 2 ? 192 : 48;
     return pdrt_least(window->output[0], pdrt_most(PDRT_L2_FLOATS / 4 / row_floats,
                                                    pdrt_blocks(least_pixels, window->output[1])));
+}
+
+/* Threads take whole rows, and each expands all the rows that its own ones see. On a low map that
+ * wastes more than the bands gain. */
+static bool bands_waste_work(const pdrt_separable_shape *shape, int64_t workers) {
+    const pdrt_window *window = &shape->window;
+    if (shape->batch % workers == 0) {
+        return false;
+    }
+    const int64_t rows = shape->batch * window->output[0];
+    const int64_t fair = rows * window->stride[0];
+    const int64_t shared = pdrt_most(pdrt_window_reach(window, 0, 1) - window->stride[0], 0);
+    const int64_t done = pdrt_round_up(rows, workers) * window->stride[0] + shared * (workers - 1);
+    return done - fair > fair / 12;
 }
 
 static void account(pdrt_context *context, const separable_job *job) {
@@ -149,25 +174,36 @@ pdrt_status pdrt_separable(pdrt_context *context, const pdrt_separable_shape *sh
                          .expansion = {expansion, expansion_epilogue},
                          .depthwise = {depthwise, depthwise_epilogue},
                          .projection = {projection, projection_epilogue},
-                         .parts =
-                             pdrt_least(pdrt_workers(context), shape->batch * window->output[0]),
-                         .band_rows = choose_band_rows(shape)};
+                         .parts = pdrt_least(pdrt_workers(context), pixels)};
+    const pdrt_gemm_shape whole = {shape->batch * pdrt_area(window->input), shape->channels,
+                                   shape->hidden};
+    const bool expands_first = expansion && bands_waste_work(shape, job.parts);
+    const int64_t map_floats =
+        expands_first ? pdrt_round_up(whole.rows * whole.columns, PDRT_LINE_FLOATS) : 0;
+    job.expansion.panels = expands_first ? NULL : expansion;
+    job.band_rows = choose_band_rows(&job);
     int64_t cost = pixels * pdrt_window_cost(window, shape->hidden);
-    if (expansion) {
+    if (job.expansion.panels) {
         job.ring_rows = pdrt_least(pdrt_window_reach(window, 0, job.band_rows), window->input[0]);
         /* A spare line lets the last pixel be read in whole vectors. */
         job.ring_floats = pdrt_round_up(
             job.ring_rows * window->input[1] * shape->hidden + PDRT_LINE_FLOATS, PDRT_LINE_FLOATS);
-        cost += pdrt_product_cost(shape->batch * pdrt_area(window->input), shape->channels,
-                                  shape->hidden);
+        cost += pdrt_product_cost(whole.rows, whole.depth, whole.columns);
     }
     if (projection) {
         job.band_floats =
             pdrt_round_up(job.band_rows * window->output[1] * shape->hidden, PDRT_LINE_FLOATS);
         cost += pdrt_product_cost(pixels, shape->hidden, shape->filters);
     }
-    PDRT_TRY(pdrt_workspace_floats(context, 0, (double)(job.ring_floats + job.band_floats),
-                                   &job.scratch));
+    float *workspace;
+    PDRT_TRY(pdrt_workspace_floats(context, (double)map_floats,
+                                   (double)(job.ring_floats + job.band_floats), &workspace));
+    job.scratch = workspace + map_floats;
+    if (expands_first) {
+        /* The product takes no workspace of its own. */
+        PDRT_TRY(pdrt_gemm(context, &whole, input, expansion, workspace, expansion_epilogue));
+        job.input = workspace;
+    }
     account(context, &job);
     pdrt_parallel(context, job.parts, cost / job.parts, convolve_parts, &job);
     return PDRT_OK;

@@ -260,6 +260,9 @@ static void separable_matches_its_stages(void **state) {
             complete_window(&shape.window);
             shape = (pdrt_separable_shape){1, 3, 100, 5, shape.window};
         }
+        if (seed >= 170) { /* high enough for threads to share its rows */
+            shape.window = square_window(120, 3, 3, seed % 2 + 1);
+        }
         check_separable(context, shape, seed % 3 != 0, seed % 3 != 1);
     }
 }
