@@ -148,40 +148,6 @@ static Value *planar_source(const Value *input) {
                : NULL;
 }
 
-/* Whether a layer has so few filters that they would leave most of each vector empty. */
-static bool is_thin(const Plane *plane, const Value *filter) {
-    enum { MOST_FILTERS = 4, CHANNELS_PER_FILTER = 12 };
-    const Dim *const *dims = filter->shape.dims;
-    const Dim *taps = dim_multiply(dims[2], dims[3]);
-    return both_are(plane->window.stride, 1) && taps->least > 1 && dims[0]->most <= MOST_FILTERS &&
-           dims[1]->least >= CHANNELS_PER_FILTER * dims[0]->most &&
-           dim_multiply(taps, dims[0])->most <= 3 * dims[1]->least;
-}
-
-/* Fills the vectors with taps instead: one product gives what each input pixel adds through each
- * tap of each filter, and a loop then sums those over each window. */
-static Value *convolve_thin(const Plane *plane, Value *filter) {
-    const Window *window = &plane->window;
-    const Dim *const *dims = filter->shape.dims;
-    const Shape terms = SHAPE(dims[2], dims[3], dims[0]);
-    Value *matrix = ir_reshape(ir_transpose(filter, (int[]){1, 2, 3, 0}),
-                               SHAPE(dims[1], shape_count(filter->module, terms)));
-    Value *products = call_gemm(plane->input, matrix);
-    const Index position = index_of(plane->output);
-    const Index tap = {{expr_counter(dims[2]), expr_counter(dims[3]), position.at[3]}};
-    Index source = index_with(position, 3, index_flatten(filter->module, tap, terms));
-    const Expr *inside[2];
-    for (int axis = 0; axis < 2; axis++) {
-        const Expr *start = expr_subtract(position.at[axis + 1], expr_dim(window->padding[axis]));
-        source.at[axis + 1] =
-            expr_add(start, expr_multiply(tap.at[axis], expr_dim(window->dilation[axis])));
-        inside[axis] = expr_within(source.at[axis + 1], products->shape.dims[axis + 1]);
-    }
-    const Expr *term = expr_load_if(expr_and(inside[0], inside[1]), products, source);
-    return ir_generate(plane->output, expr_reduce(FUNCTION_ADD, tap.at[0],
-                                                  expr_reduce(FUNCTION_ADD, tap.at[1], term)));
-}
-
 /* Repeats each channel in place, so that there is one for each filter. */
 static Value *repeat_channels(Value *input, const Dim *filters, int64_t groups) {
     if (dim_is(filters, groups)) {
@@ -193,10 +159,10 @@ static Value *repeat_channels(Value *input, const Dim *filters, int64_t groups) 
 }
 
 static bool has_few_filters(const Plane *plane, const Value *filter) {
-    enum { MOST_FILTERS = 4, FEWEST_CHANNELS = 8 };
+    enum { MOST_FILTERS = 4, CHANNELS_PER_FILTER = 8 };
     return both_are(plane->window.stride, 1) && value_data(filter) &&
            filter->shape.dims[0]->constant <= MOST_FILTERS &&
-           filter->shape.dims[1]->constant >= FEWEST_CHANNELS;
+           filter->shape.dims[1]->constant >= CHANNELS_PER_FILTER * filter->shape.dims[0]->constant;
 }
 
 /* So few filters would leave most lanes idle. Instead, one product gives each tap of each filter a
@@ -237,9 +203,6 @@ static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
     if (groups == 1 && is_pointwise(plane)) {
         Value *matrices = filter_matrices(filter, 1);
         return call_gemm(plane->input, ir_reshape(matrices, shape_remove(matrices->shape, 0)));
-    }
-    if (groups == 1 && is_thin(plane, filter)) {
-        return convolve_thin(plane, filter);
     }
     if (groups == 1 && has_few_filters(plane, filter)) {
         return sum_of_taps(plane, filter);
