@@ -76,7 +76,7 @@ static const layer layers[] = {
     {PLANAR, 224, 3, 16, 3, 2, 0}, {PLANAR, 224, 3, 32, 3, 2, 0}, {PLANAR, 224, 3, 64, 7, 2, 0},
     {CONV, 56, 128, 128, 3, 2, 0}, {CONV, 14, 512, 512, 3, 2, 0}, {CONV, 56, 256, 512, 1, 2, 0},
     THREE_WAYS(56, 8, 8), THREE_WAYS(56, 16, 16), THREE_WAYS(56, 32, 32), THREE_WAYS(160, 96, 24),
-    {WINOGRAD4, 320, 96, 24, 3, 1, 0}, THREE_WAYS(56, 64, 64), THREE_WAYS(28, 128, 128), THREE_WAYS(14, 256, 256),
+    THREE_WAYS(56, 64, 64), THREE_WAYS(28, 128, 128), THREE_WAYS(14, 256, 256),
     THREE_WAYS(7, 64, 64), THREE_WAYS(7, 512, 512),
     DEPTHWISE(112, 32, 3, 1), DEPTHWISE(112, 96, 3, 2), DEPTHWISE(56, 24, 3, 1),
     DEPTHWISE(320, 16, 3, 1), DEPTHWISE(56, 128, 3, 1), DEPTHWISE(14, 256, 3, 1), DEPTHWISE(40, 192, 5, 1),
@@ -272,7 +272,7 @@ int main(int count, char **arguments) {
     (void)madvise(memory, floats * sizeof(float), MADV_HUGEPAGE); /* as the runtime does */
 #endif
     for (size_t i = 0; i < floats; i++) {
-        memory[i] = (float)(i % 61) * 0.01f - 0.3f;
+        memory[i] = (float)(int)(i % 64) * 0.01f - 0.3f;
     }
     const size_t step = BUFFER_FLOATS;
     pdrt_context context = {
