@@ -1,8 +1,8 @@
 /* The register tiles of depthwise convolution.
  *
- * A tile is a run of output pixels in one row, one vector of channels deep. It loads each input
- * once and uses it for every window that holds it. The pixels are a dilation apart, which makes
- * their windows share inputs. Windows that no tile suits go one pixel at a time.
+ * A tile is a run of output pixels in one row, a vector or two of channels deep. It loads each
+ * input once and uses it for every window that holds it. The pixels are a dilation apart, which
+ * makes their windows share inputs. Windows that no tile suits go one pixel at a time.
  *
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/depthwise_band.h"
@@ -16,6 +16,7 @@ enum {
     MAX_RUN = 8,
     MAX_TAPS = 7,
     MAX_ROWS = 8,
+    CROWDED_CHANNELS = 128,
     STACK_WIDTH = 8, /* in vectors */
     PIXEL_WIDTH = 4
 };
@@ -46,6 +47,13 @@ typedef struct stack {
     pdrt_span channels;
 } stack;
 
+typedef struct tile_shape {
+    int length; /* in pixels */
+    int width;  /* in vectors; above 1, the channels are whole panels */
+    int taps;
+    int stride;
+} tile_shape;
+
 /* The input columns that a run reads, a dilation apart. */
 typedef struct reach {
     int64_t step;   /* in floats */
@@ -64,30 +72,36 @@ PDRT_INLINE int64_t next_row(const band_state *state, int64_t row) {
     return row >= state->ring_floats ? row - state->ring_floats : row;
 }
 
-/* Adds one row of taps to a tile. `centre` is the middle of the first window. */
+/* Adds one row of taps to sums[length][width]. `centre` is the middle of the first window. */
 PDRT_INLINE void accumulate_row(pdrt_vector *sums, const float *centre, const float *weights,
-                                reach columns, int length, int taps, int stride) {
-    const int half = taps / 2;
-    const int last_centre = (length - 1) * stride;
+                                reach columns, tile_shape tile) {
+    const int half = tile.taps / 2;
+    const int last_centre = (tile.length - 1) * tile.stride;
     pdrt_vector filter[MAX_TAPS];
     PDRT_UNROLL
-    for (int64_t tap = 0; tap < taps; tap++) {
-        filter[tap] = pdrt_vector_hold(pdrt_vector_load(weights + tap * PDRT_PANEL));
+    for (int64_t i = 0; i < (int64_t)tile.taps * tile.width; i++) {
+        filter[i] = pdrt_vector_hold(
+            pdrt_vector_load(weights + i / tile.width * PDRT_PANEL + i % tile.width * PDRT_LANES));
     }
     const float *source = centre;
     PDRT_UNROLL
-    for (int x = -half; x <= last_centre + half; x++) {
+    for (int i = 0; i < (last_centre + tile.taps) * tile.width; i++) {
+        const int x = i / tile.width - half;
+        const int64_t v = i % tile.width;
         if (x < 0 ? -x > columns.before : x > last_centre && x - last_centre > columns.after) {
             continue;
         }
-        source = x > 0 ? pdrt_pointer_hold(source + columns.step) : centre + x * columns.step;
-        const pdrt_vector value = pdrt_vector_hold(pdrt_vector_load(source));
+        if (v == 0) {
+            source = x > 0 ? pdrt_pointer_hold(source + columns.step) : centre + x * columns.step;
+        }
+        const pdrt_vector value = pdrt_vector_hold(pdrt_vector_load(source + v * PDRT_LANES));
         PDRT_UNROLL
-        for (int tap = 0; tap < taps; tap++) {
+        for (int tap = 0; tap < tile.taps; tap++) {
             const int position = x + half - tap;
-            if (position >= 0 && position <= last_centre && position % stride == 0) {
-                pdrt_vector *sum = &sums[position / stride];
-                *sum = pdrt_vector_settle(pdrt_vector_fma(value, filter[tap], *sum));
+            if (position >= 0 && position <= last_centre && position % tile.stride == 0) {
+                pdrt_vector *sum = &sums[position / tile.stride * tile.width + (int)v];
+                *sum = pdrt_vector_settle(
+                    pdrt_vector_fma(value, filter[tap * tile.width + (int)v], *sum));
             }
         }
     }
@@ -99,35 +113,38 @@ PDRT_INLINE int64_t whole_steps(int64_t distance, int64_t dilation) {
 
 /* The middle of each window must lie in the image. Loads are whole vectors even where the channels
  * end, since masked ones take a slot from the multipliers; the excess lanes are never stored. */
-PDRT_INLINE void convolve_stack(const band_state *state, const stack *runs, int length, int taps,
-                                int stride) {
+PDRT_INLINE void convolve_stack(const band_state *state, const stack *runs, tile_shape tile) {
     const pdrt_window *window = state->band.window;
     const int64_t dilation = window->dilation[1];
-    const int64_t middle = runs->column * stride - window->padding[1] + taps / 2 * dilation;
+    const int64_t middle =
+        runs->column * tile.stride - window->padding[1] + tile.taps / 2 * dilation;
     const reach columns = {state->target.stride, whole_steps(middle, dilation),
                            whole_steps(window->input[1] - 1 - middle, dilation) -
-                               (int64_t)(length - 1) * stride};
+                               (int64_t)(tile.length - 1) * tile.stride};
     const float *const input = state->band.input + middle * state->band.channels;
     int64_t corner = runs->corner;
     for (const row_taps *rows = runs->taps; rows < runs->taps + runs->rows; rows++) {
         for (int64_t channel = runs->channels.begin; channel < runs->channels.end;
-             channel += PDRT_LANES) {
-            const int64_t lanes = pdrt_vector_count(runs->channels.end - channel);
-            const pdrt_vector bias = pdrt_target_bias(&state->target, channel, lanes);
+             channel += (int64_t)tile.width * PDRT_LANES) {
+            const int64_t lanes =
+                tile.width > 1 ? PDRT_LANES : pdrt_vector_count(runs->channels.end - channel);
             pdrt_vector sums[MAX_RUN];
             PDRT_UNROLL
-            for (int i = 0; i < length; i++) {
-                sums[i] = bias;
+            for (int64_t i = 0; i < (int64_t)tile.length * tile.width; i++) {
+                sums[i] = i < tile.width
+                              ? pdrt_target_bias(&state->target, channel + i * PDRT_LANES, lanes)
+                              : sums[i - tile.width];
             }
             const float *weights = channel_weights(state, channel) + rows->weight;
             int64_t row = rows->first;
             PDRT_NO_UNROLL
             for (int64_t count = rows->count; count > 0; count--) {
-                accumulate_row(sums, input + channel + row, weights, columns, length, taps, stride);
-                weights += (int64_t)taps * PDRT_PANEL;
+                accumulate_row(sums, input + channel + row, weights, columns, tile);
+                weights += (int64_t)tile.taps * PDRT_PANEL;
                 row = next_row(state, row);
             }
-            pdrt_target_store(&state->target, corner + channel, sums, length, 1, lanes);
+            pdrt_target_store(&state->target, corner + channel, sums, tile.length, tile.width,
+                              lanes);
         }
         corner += state->output_row_floats;
     }
@@ -135,31 +152,46 @@ PDRT_INLINE void convolve_stack(const band_state *state, const stack *runs, int 
 
 typedef void stack_function(const band_state *state, const stack *runs);
 
-/* The tiles that exist, as X(length, taps, stride). */
-#define LENGTHS(X, taps, stride)                                                                   \
-    X(1, taps, stride) X(2, taps, stride) X(4, taps, stride) X(7, taps, stride) X(8, taps, stride)
+/* The tiles that exist, as X(length, width, taps, stride). Pixels that lie a multiple of
+ * CROWDED_CHANNELS apart share so few sets of the cache that a line is gone before the next tile
+ * can use its other half, so there are tiles that use both halves at once. */
+#define NARROW(X, taps, stride)                                                                    \
+    X(1, 1, taps, stride)                                                                          \
+    X(2, 1, taps, stride) X(4, 1, taps, stride) X(7, 1, taps, stride) X(8, 1, taps, stride)
+#if PDRT_LANES == 8
+#define WIDE(X, stride) X(1, 2, 3, stride) X(2, 2, 3, stride) X(3, 2, 3, stride) X(4, 2, 3, stride)
+#else
+#define WIDE(X, stride)
+#endif
 #define TILES(X)                                                                                   \
-    LENGTHS(X, 3, 1) LENGTHS(X, 3, 2) LENGTHS(X, 5, 1) LENGTHS(X, 5, 2) LENGTHS(X, 7, 1)
+    NARROW(X, 3, 1)                                                                                \
+    NARROW(X, 3, 2) NARROW(X, 5, 1) NARROW(X, 5, 2) NARROW(X, 7, 1) WIDE(X, 1) WIDE(X, 2)
 
-#define DEFINE_TILE(length, taps, stride)                                                          \
-    static void convolve_##length##_##taps##_##stride(const band_state *state,                     \
-                                                      const stack *runs) {                         \
-        convolve_stack(state, runs, length, taps, stride);                                         \
+#define DEFINE_TILE(length, width, taps, stride)                                                   \
+    static void convolve_##length##x##width##_##taps##_##stride(const band_state *state,           \
+                                                                const stack *runs) {               \
+        convolve_stack(state, runs, (tile_shape){length, width, taps, stride});                    \
     }
 TILES(DEFINE_TILE)
 
-#define LIST_TILE(length, taps, stride)                                                            \
-    [(taps) / 2 - 1][(stride)-1][length] = convolve_##length##_##taps##_##stride,
-static stack_function *const stack_functions[3][2][MAX_RUN + 1] = {TILES(LIST_TILE)};
+#define LIST_TILE(length, width, taps, stride)                                                     \
+    [(taps) / 2 - 1][(stride)-1][(width)-1][length] =                                              \
+        convolve_##length##x##width##_##taps##_##stride,
+static stack_function *const stack_functions[3][2][2][MAX_RUN + 1] = {TILES(LIST_TILE)};
 
 /* The tiles that suit a window, by their length; or NULL. */
-static stack_function *const *find_tiles(const pdrt_window *window) {
+static stack_function *const *find_tiles(const pdrt_window *window, int64_t channels) {
     const int64_t taps = window->kernel[1];
     if (taps < 3 || taps > MAX_TAPS || taps % 2 == 0 || window->stride[1] > 2) {
         return NULL;
     }
-    stack_function *const *tiles = stack_functions[taps / 2 - 1][window->stride[1] - 1];
-    return tiles[1] ? tiles : NULL;
+    for (int wide = channels % CROWDED_CHANNELS == 0; wide >= 0; wide--) {
+        stack_function *const *tiles = stack_functions[taps / 2 - 1][window->stride[1] - 1][wide];
+        if (tiles[1]) {
+            return tiles;
+        }
+    }
+    return NULL;
 }
 
 /* The first pixel of a stack, in any window, `width` vectors deep. It reads nothing beyond its
@@ -269,11 +301,14 @@ static void convolve_runs(const band_state *state, stack_function *tile, stack r
     }
 }
 
-static int64_t run_length(int64_t remaining) {
-    if (remaining >= 7) {
-        return remaining % 7 == 0 && remaining % 8 != 0 ? 7 : 8;
+/* The longest run that has a tile, or one pixel less if that leaves no short run at the end. */
+static int64_t run_length(stack_function *const *tiles, int64_t remaining) {
+    int64_t length = pdrt_least(remaining, MAX_RUN);
+    while (!tiles[length]) {
+        length--;
     }
-    return remaining >= 4 ? 4 : remaining >= 2 ? 2 : 1;
+    const bool evens_out = remaining == 2 * (length - 1) || remaining == 4 * (length - 1);
+    return evens_out && length > 3 && tiles[length - 1] && remaining % length ? length - 1 : length;
 }
 
 /* `corner` is that of the rectangle's first pixel. */
@@ -286,7 +321,7 @@ static void convolve_rectangle(const band_state *state, pdrt_span rows, pdrt_spa
     for (int64_t y = rows.begin; y < rows.end; y++) {
         taps[y - rows.begin] = find_row_taps(state, y);
     }
-    stack_function *const *tiles = find_tiles(window);
+    stack_function *const *tiles = find_tiles(window, channels);
     const pdrt_span tiled = pdrt_inside(window->kernel[1] / 2 * dilation - window->padding[1],
                                         window->stride[1], columns.end, window->input[1]);
     for (int64_t first = columns.begin; first < pdrt_least(columns.begin + dilation, columns.end);
@@ -298,7 +333,7 @@ static void convolve_rectangle(const band_state *state, pdrt_span rows, pdrt_spa
                                 corner + (x - columns.begin) * channels,
                                 {0, channels}};
             if (tiles && x >= tiled.begin && x < tiled.end) {
-                length = run_length(whole_steps(tiled.end - 1 - x, dilation) + 1);
+                length = run_length(tiles, whole_steps(tiled.end - 1 - x, dilation) + 1);
                 convolve_runs(state, tiles[length], runs, length);
             } else {
                 length = 1;

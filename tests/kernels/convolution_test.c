@@ -145,7 +145,7 @@ static void depthwise_handles_any_window(void **state) {
             shape.window.padding[1] *= dilation;
         }
         shape.batch = ONE_OF(0, 1, 1, 1, 1, 2);
-        shape.channels = ONE_OF(0, 1, 3, 8, 16, 24, 33, 72, 150);
+        shape.channels = ONE_OF(0, 1, 3, 8, 16, 24, 33, 72, 128, 150);
         float *input = random_image(shape.batch, &shape.window, shape.channels);
         if (shape.batch == 2 && seed % 2 && shape.channels > 0) {
             input[shape.window.input[0] * shape.window.input[1] * shape.channels] = NAN;
