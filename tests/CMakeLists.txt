@@ -16,7 +16,8 @@ set(script_environment PDCC_CACHE=${PROJECT_BINARY_DIR}/tests/cache PYTHONDONTWR
   ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1)
 set(emitted_flags "-Wall -Wextra -Wpedantic -Werror")
 if(PDCC_SANITIZE)
-  string(APPEND emitted_flags " -O1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+  # The tensors are tiny, so compiling is what takes time. Optimised code is for the plain build.
+  string(APPEND emitted_flags " -O0 -fsanitize=address,undefined -fno-sanitize-recover=all")
 endif()
 list(APPEND script_environment CC=${CMAKE_C_COMPILER} CFLAGS=${emitted_flags})
 

@@ -11,7 +11,18 @@
 #include <math.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+/* With a sanitizer's check on every access, inlined and unrolled tiles take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define PDRT_IS_SANITIZED 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define PDRT_IS_SANITIZED 1
+#endif
+#endif
+
+#if defined(__GNUC__) && defined(PDRT_IS_SANITIZED)
+#define PDRT_INLINE static inline __attribute__((unused))
+#elif defined(__GNUC__)
 #define PDRT_INLINE static inline __attribute__((always_inline, unused))
 #else
 #define PDRT_INLINE static inline

@@ -21,10 +21,10 @@
 #endif
 
 /* Goes before a loop of at most 32 rounds, whose count is a constant once it is inlined. */
-#if defined(__clang__)
+#if defined(__clang__) && !defined(PDRT_IS_SANITIZED)
 #define PDRT_UNROLL PDRT_PRAGMA(clang loop unroll(full))
 #define PDRT_NO_UNROLL PDRT_PRAGMA(clang loop unroll(disable))
-#elif defined(__GNUC__)
+#elif defined(__GNUC__) && !defined(PDRT_IS_SANITIZED)
 #define PDRT_UNROLL PDRT_PRAGMA(GCC unroll 32)
 #define PDRT_NO_UNROLL PDRT_PRAGMA(GCC unroll 1)
 #else
