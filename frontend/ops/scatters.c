@@ -79,7 +79,9 @@ static void import_put_along_axis(Import *import) {
     Value *updates = input(import, "Value");
     for (int k = 0; updates->shape.rank == x->shape.rank && k < x->shape.rank; k++) {
         const Dim *extent = indices->shape.dims[k];
-        if (dim_at_most(dim_plus(extent, 1), updates->shape.dims[k])) {
+        if (!dim_is(updates->shape.dims[k], 1)) {
+            ir_require_at_most(extent, updates->shape.dims[k],
+                               "an axis of the indices is {} long, but that of the values only {}");
             updates = ir_slice(updates, k, dim_constant(import->module, 0), extent, 1);
         }
     }

@@ -4,10 +4,13 @@
 
 #include <inttypes.h>
 
-/* One entry of a requested shape, where 0 copies the input's extent, and with 1 in place of -1. */
+/* One entry of a requested shape, with 1 in place of -1. A 0 copies the input's extent, except that
+ * Paddle 3 takes it at its word if the input is empty. */
 static const Dim *stated_extent(Import *import, Shape from, int axis, const Dim *requested) {
     Module *module = import->module;
-    const Dim *copied = axis < from.rank ? from.dims[axis] : dim_constant(module, 0);
+    bool copies =
+        axis < from.rank && (saved_before(import, 3, 0) || !dim_is(shape_count(module, from), 0));
+    const Dim *copied = copies ? from.dims[axis] : dim_constant(module, 0);
     if (extent_may_be_marker(requested)) {
         ir_require_at_most(dim_constant(module, -1), requested,
                            "an entry of the shape must be at least {}, but it is {}");
@@ -25,6 +28,21 @@ static const Dim *stated_extent(Import *import, Shape from, int axis, const Dim 
     return dim_is(requested, 0) ? copied : requested;
 }
 
+/* The elements of `from` for each of `to`. Equal extents cancel first, as they may be 0. */
+static const Dim *count_ratio(Module *module, Shape from, Shape to) {
+    for (int axis = to.rank - 1; axis >= 0; axis--) {
+        int match = 0;
+        while (match < from.rank && from.dims[match] != to.dims[axis]) {
+            match++;
+        }
+        if (match < from.rank) {
+            from = shape_remove(from, match);
+            to = shape_remove(to, axis);
+        }
+    }
+    return dim_floor_divide(shape_count(module, from), shape_count(module, to));
+}
+
 static Shape resolve_shape(Import *import, const Value *x, Shape requested) {
     Shape shape = requested;
     int inferred_axis = -1;
@@ -38,7 +56,7 @@ static Shape resolve_shape(Import *import, const Value *x, Shape requested) {
             inferred_axis = axis;
         }
     }
-    const Dim *rest = dim_floor_divide(value_count(x), shape_count(import->module, shape));
+    const Dim *rest = count_ratio(import->module, x->shape, shape);
     if (inferred_axis >= 0) {
         return shape_with(shape, inferred_axis, rest);
     }

@@ -3,6 +3,8 @@
 #include "frontend/indices.h"
 #include "frontend/maths.h"
 
+#include <math.h>
+
 static void output_ranked(Import *import, Value *x, int axis, Value *positions, bool drops_axis) {
     Value *values = take_along(x, axis, positions);
     unsigned dropped = drops_axis || input(import, "X")->shape.rank == 0 ? 1U << axis : 0;
@@ -140,6 +142,12 @@ static void import_searchsorted(Import *import) {
         const Expr *passes =
             expr_unary(FUNCTION_NOT, expr_binary(stops, value, expr_cast(item, element)));
         passed = expr_select(expr_and(exists, passes), expr_plus(probe, 1), passed);
+    }
+    /* Paddle puts both infinities last. */
+    if (element_is_float(element)) {
+        const Expr *is_infinite =
+            expr_equal(expr_unary(FUNCTION_ABS, value), expr_like(value, INFINITY));
+        passed = expr_select(is_infinite, expr_dim(length), passed);
     }
     Element result = attribute_bool(import, "out_int32", false) ? ELEMENT_I32 : ELEMENT_I64;
     output(import, "Out", ir_generate(values->shape, expr_cast(passed, result)));
