@@ -104,7 +104,9 @@ static const char *pragma_of(const FlatNest *flat, int axis) {
         nest->extents.dims[vector_axis]->constant <= MOST_UNROLLED) {
         vector_axis--;
     }
-    if (axis != vector_axis || !(flat->independent_axes >> axis & 1U) || nest->value->has_reduce ||
+    /* The pragma speaks for the loop within too: clang would reorder the steps of a short scan. */
+    const unsigned covered = (1U << nest->extents.rank) - (1U << axis);
+    if (axis != vector_axis || (covered & ~flat->independent_axes) || nest->value->has_reduce ||
         nest_is_conditional(nest)) {
         return NULL;
     }
