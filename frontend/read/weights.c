@@ -81,9 +81,25 @@ static void note_uses(Weights *weights, const SourceBlock *block, Strings names,
     }
 }
 
+/* The pass that joins the three projections of an attention layer declares their extents wrongly.
+ */
+static void forget_joined_extents(Weights *weights, const SourceOp *op, const char *slot) {
+    const Strings names = source_slot(&op->inputs, slot);
+    EACH(index, names) {
+        const Weight *weight = map_get(&weights->by_name, names.items[index]);
+        if (weight && weight->variable->shape.count > 0) {
+            weight->variable->shape.items[weight->variable->shape.count - 1] = -1;
+        }
+    }
+}
+
 static void note_block(Weights *weights, const SourceBlock *block) {
     EACH(index, block->ops) {
         const SourceOp *op = block->ops.items[index];
+        if (string_equals(op->type, "multihead_matmul")) {
+            forget_joined_extents(weights, op, "W");
+            forget_joined_extents(weights, op, "Bias");
+        }
         bool may_skip_writes = false;
         EACH(slot, op->inputs) {
             note_uses(weights, block, op->inputs.items[slot].variables, false);
