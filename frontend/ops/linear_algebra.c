@@ -72,8 +72,10 @@ static void import_solve(Import *import) {
     Value *x = square_input(import, "X");
     Value *y = real_input(import, "Y", 1);
     /* Where free extents leave it open whether Y holds vectors, the result's rank tells. */
-    bool holds_vectors = y->shape.rank == 1 || shape_equals(y->shape, shape_part(x->shape, 0, x->shape.rank - 1)) ||
-        (y->shape.rank == x->shape.rank - 1 && declared_output_rank(import, "Out") == y->shape.rank);
+    bool holds_vectors = y->shape.rank == 1 ||
+                         shape_equals(y->shape, shape_part(x->shape, 0, x->shape.rank - 1)) ||
+                         (y->shape.rank == x->shape.rank - 1 &&
+                          declared_output_rank(import, "Out") == y->shape.rank);
     if (!holds_vectors) {
         output(import, "Out", solution(x, y));
         return;
@@ -133,7 +135,9 @@ static void import_matrix_power(Import *import) {
 
 IMPORTERS(linear_algebra) = {
     {"inverse", import_inverse, .lod_from = "Input"},
-    {"solve", import_solve, .lod_from = "X"},
+    {"solve", import_solve, .lod_from = "X",
+     .limits = "If Y has one axis fewer than X and free extents, the declared result decides "
+               "whether it holds vectors."},
     {"triangular_solve", import_triangular_solve, .lod_from = "X",
      .limits = "A zero on the diagonal is an error, where Paddle gives infinities."},
     {"determinant", import_determinant, .lod_from = NULL},

@@ -26,7 +26,9 @@ static void import_rounding(Import *import) {
 static void import_round(Import *import) {
     Value *x = input(import, "X");
     int64_t decimals = attribute_integer(import, "decimals", 0);
-    Function rounding = saved_before(import, 3, 0) ? FUNCTION_ROUND : FUNCTION_RINT;
+    /* Only Paddle 2 takes halves away from zero. */
+    bool is_second = !saved_before(import, 2, 0) && saved_before(import, 3, 0);
+    Function rounding = is_second ? FUNCTION_ROUND : FUNCTION_RINT;
     if (!element_is_float(x->element)) {
         output(import, "Out", x);
     } else if (decimals == 0) {
@@ -101,7 +103,9 @@ IMPORTERS(unary) = {
     {"floor", import_rounding, FUNCTION_FLOOR, .lod_from = "X"},
     {"ceil", import_rounding, FUNCTION_CEIL, .lod_from = "X"},
     {"trunc", import_rounding, FUNCTION_TRUNC, .lod_from = "X"},
-    {"round", import_round, .lod_from = "X"},
+    {"round", import_round, .lod_from = "X",
+     .limits =
+         "Halves go to even throughout for Paddle 1, whose last few elements go away from zero."},
     {"rint", import_rint, .lod_from = "x"},
     {"sqrt", import_real, FUNCTION_SQRT, .lod_from = "X"},
     {"exp", import_real, FUNCTION_EXP, .lod_from = "X"},
