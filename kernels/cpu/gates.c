@@ -1,14 +1,48 @@
-/* The activations of recurrent cells.
+/* The product and the activations of recurrent cells.
  *
- * Between two steps nothing else can run, so they use a short rational function instead of the
- * exponential. Its error is 3e-7 of tanh, and for the sigmoid 2e-7 of the range.
+ * Between two products nothing else can run, so activations use a short rational function instead
+ * of the exponential. Its error is 3e-7 of tanh, and for the sigmoid 2e-7 of the range.
  *
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/gates.h"
 
+#include "kernels/cpu/product.h"
 #include "kernels/simd/vector_math.h"
 
+#include <stdbool.h>
+
 PDRT_ISA_BEGIN
+
+static bool is_zero(const float *values, int64_t count) {
+    while (count > 0 && values[count - 1] == 0) {
+        count--;
+    }
+    return count == 0;
+}
+
+void pdrt_gate_product(const pdrt_live *live, const float *states, int64_t depth, int64_t columns,
+                       const float *panels, const float *bias, float *output) {
+    const pdrt_epilogue epilogue = {.bias = bias, .low = -INFINITY, .high = INFINITY};
+    /* Most sequences start from zeros, and then their first step needs no weights. */
+    if (is_zero(states, live->count * depth)) {
+        depth = 0;
+    }
+    if (live->context) {
+        pdrt_gemm(live->context, &(pdrt_gemm_shape){live->count, depth, columns}, states, panels,
+                  output, &epilogue);
+        return;
+    }
+    pdrt_multiply(&(pdrt_product){.rows = live->count,
+                                  .depth = depth,
+                                  .columns = columns,
+                                  .left = states,
+                                  .row_stride = depth,
+                                  .depth_stride = 1,
+                                  .panels = panels,
+                                  .output = output,
+                                  .output_stride = columns,
+                                  .epilogue = &epilogue});
+}
 
 /* 1 + c[0] x + ... + c[3] x^4 */
 PDRT_INLINE pdrt_vector quartic(pdrt_vector x, const float c[4]) {

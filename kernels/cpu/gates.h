@@ -5,7 +5,7 @@
 #define PDRT_GATES_H
 
 #include "kernels/cpu/blocking.h"
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/gemm.h"
 #include "kernels/cpu/recurrence.h"
 #include "kernels/simd/vector.h"
 
@@ -30,28 +30,16 @@ enum { PDRT_GATE_IDENTITY, PDRT_GATE_SIGMOID, PDRT_GATE_TANH, PDRT_GATE_RELU };
 void pdrt_activate(int64_t activation, float *target, const float *source, const float *addend,
                    int64_t count);
 
+/* output[live, columns] = states[live, depth] x panels + bias, which may be NULL. */
+#define pdrt_gate_product PDRT_ISA_NAME(pdrt_gate_product)
+void pdrt_gate_product(const pdrt_live *live, const float *states, int64_t depth, int64_t columns,
+                       const float *panels, const float *bias, float *output);
+
 PDRT_ISA_BEGIN
 
 /* The floats in the panels of a matrix. */
 PDRT_INLINE int64_t pdrt_packed_size(int64_t depth, int64_t columns) {
     return depth * pdrt_round_up(columns, PDRT_PANEL);
-}
-
-/* output[live, columns] = states[live, depth] x panels + bias, which may be NULL. */
-PDRT_INLINE void pdrt_gate_product(const pdrt_live *live, const float *states, int64_t depth,
-                                   int64_t columns, const float *panels, const float *bias,
-                                   float *output) {
-    const pdrt_epilogue epilogue = {.bias = bias, .low = -INFINITY, .high = INFINITY};
-    pdrt_multiply(&(pdrt_product){.rows = live->count,
-                                  .depth = depth,
-                                  .columns = columns,
-                                  .left = states,
-                                  .row_stride = depth,
-                                  .depth_stride = 1,
-                                  .panels = panels,
-                                  .output = output,
-                                  .output_stride = columns,
-                                  .epilogue = &epilogue});
 }
 
 /* For PDRT_EACH_VECTOR: target = left * right + addend, which may be NULL. */

@@ -8,11 +8,16 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { LINE_FLOATS = 16 };
+enum {
+    LINE_FLOATS = 16,
+    LEAST_SHARED_WEIGHTS = 65536 /* with fewer, a step is over before a second thread has joined */
+};
 
 typedef struct recurrence_job {
     const pdrt_recurrence *recurrence;
+    pdrt_context *context; /* as in pdrt_live */
     int64_t parts;
+    int64_t steps;    /* in one direction */
     int64_t capacity; /* the most sequences that one thread has live */
     int64_t worker_floats;
     float *memory;
@@ -101,20 +106,35 @@ static void run_sequences(const pdrt_recurrence *recurrence, pdrt_live *live, in
     }
 }
 
-/* The work is the sequences of the first direction and then those of the second, in equal parts. */
+/* The items of work are the sequences of the first direction and then those of the second. Parts
+ * get about as many steps each. */
+static int64_t first_item(const recurrence_job *job, int64_t part) {
+    const pdrt_walk *walk = &job->recurrence->walk;
+    const int64_t items = walk->directions * walk->sequences;
+    if (part == job->parts) {
+        return items;
+    }
+    int64_t steps = walk->directions * job->steps * part / job->parts;
+    int64_t item = 0;
+    for (; item < items && 2 * steps > job->recurrence->lengths[item % walk->sequences]; item++) {
+        steps -= job->recurrence->lengths[item % walk->sequences];
+    }
+    return item;
+}
+
 static void run_parts(const void *arguments, int64_t begin, int64_t end, int worker) {
     const recurrence_job *job = arguments;
     const pdrt_recurrence *recurrence = job->recurrence;
     const int64_t sequences = recurrence->walk.sequences;
-    const int64_t items = recurrence->walk.directions * sequences;
-    pdrt_live live = {.scratch = job->memory + worker * job->worker_floats};
+    pdrt_live live = {.context = job->context,
+                      .scratch = job->memory + worker * job->worker_floats};
     for (int k = 0; k < PDRT_STATES; k++) {
         live.states[k] = live.scratch;
         live.scratch += whole_lines(job->capacity * recurrence->states[k].size);
     }
     for (; live.direction < recurrence->walk.directions; live.direction++) {
-        const int64_t first = items * begin / job->parts - live.direction * sequences;
-        const int64_t last = items * end / job->parts - live.direction * sequences;
+        const int64_t first = first_item(job, begin) - live.direction * sequences;
+        const int64_t last = first_item(job, end) - live.direction * sequences;
         run_sequences(recurrence, &live, first < 0 ? 0 : first,
                       last < sequences ? last : sequences);
     }
@@ -129,15 +149,14 @@ pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence)
         .parts = items < workers ? items : workers,
         .capacity = walk->sequences < PDRT_MAX_LIVE ? walk->sequences : PDRT_MAX_LIVE,
     };
-    int64_t steps = 0;
     for (int64_t s = 0; s < walk->sequences; s++) {
-        steps += recurrence->lengths[s];
+        job.steps += recurrence->lengths[s];
     }
     job.worker_floats = whole_lines(job.capacity * recurrence->gates);
     for (int k = 0; k < PDRT_STATES; k++) {
         const pdrt_state *state = &recurrence->states[k];
         job.worker_floats += 2 * whole_lines(job.capacity * state->size);
-        if (steps < walk->rows && state->size > 0) {
+        if (job.steps < walk->rows && state->size > 0) {
             memset(state->history, 0,
                    (size_t)(walk->rows * walk->directions * state->size) * sizeof(float));
         }
@@ -151,9 +170,14 @@ pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence)
     job.memory = memory;
     const int64_t gates = recurrence->gates;
     const int64_t size = recurrence->states[PDRT_HIDDEN].size;
-    const int64_t products = walk->directions * steps * gates * size;
+    if (items == 1 && gates * size >= LEAST_SHARED_WEIGHTS) {
+        job.context = context;
+        run_parts(&job, 0, 1, 0);
+        return PDRT_OK;
+    }
+    const int64_t products = walk->directions * job.steps * gates * size;
     pdrt_account_floats(context, 2 * products,
-                        walk->directions * (gates * size + steps * (gates + size)));
+                        walk->directions * (gates * size + job.steps * (gates + size)));
     pdrt_parallel(context, job.parts, products / 8 / job.parts, run_parts, &job);
     return PDRT_OK;
 }

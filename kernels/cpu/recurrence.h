@@ -34,6 +34,7 @@ enum { PDRT_MAX_LIVE = 24 };
 typedef struct pdrt_live {
     int64_t count;
     int64_t direction;
+    pdrt_context *context; /* if the other threads are free to share its products; or NULL */
     const float *inputs[PDRT_MAX_LIVE]; /* [gates] each */
     float *states[PDRT_STATES];         /* [count, size] each, to update in place */
     float *scratch;                     /* [count, gates], then [count, the larger size] */

@@ -5,7 +5,7 @@
 #include "kernels/cpu/viterbi.h"
 #include "tests/kernels/harness.h"
 
-enum { MOST_SEQUENCES = 60, MOST_SIZE = 40 };
+enum { MOST_SEQUENCES = 60, MOST_SIZE = 150 };
 
 /* A padded, time-major batch. Only an LSTM uses the second of each pair. */
 typedef struct layer {
@@ -37,7 +37,7 @@ static layer random_layer(void) {
     const int64_t directions = between(1, 2);
     layer l = {.is_lstm = between(0, 1),
                .walk = {steps * count, count, count, directions, between(0, 1)},
-               .size = ONE_OF(1, 7, 16, 19, MOST_SIZE)};
+               .size = ONE_OF(1, 7, 16, 19, count > 2 ? 40 : MOST_SIZE)};
     l.gates = (l.is_lstm ? 4 : 3) * l.size;
     for (int64_t s = 0; s < count; s++) {
         l.starts[s] = s;
@@ -48,7 +48,11 @@ static layer random_layer(void) {
     l.panels = pack_panels(l.weights, directions, l.size, l.gates);
     l.bias = random_floats(directions * l.gates);
     for (int k = 0; k < 2; k++) {
-        l.initial[k] = random_floats(directions * count * l.size);
+        float *initial = random_floats(directions * count * l.size);
+        for (int64_t i = ONE_OF(0, directions * count * l.size); i > 0; i--) {
+            initial[i - 1] = 0;
+        }
+        l.initial[k] = initial;
     }
     make_results(&l);
     return l;
