@@ -13,6 +13,7 @@ void simplify(Module *module);
 void narrow_to_slices(Module *module);
 void sink_transposes(Module *module);
 void fold_affine(Module *module);
+void pair_directions(Module *module);
 void select_kernels(Module *module);
 void select_blas(Module *module);
 void lower_to_loops(Module *module);

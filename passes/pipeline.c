@@ -14,6 +14,7 @@ const Pass pipeline[] = {
     {"refold", 1, fold_constants},
     {"affine", 1, fold_affine},
     {"recommon", 1, merge_common_code},
+    {"directions", 2, pair_directions},
     {"kernels", 0, select_kernels},
     {"blas", LEVEL_BLAS, select_blas},
     {"pack", 0, fold_constants},
