@@ -8,10 +8,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum {
-    LINE_FLOATS = 16,
-    LEAST_SHARED_WEIGHTS = 65536 /* with fewer, a step is over before a second thread has joined */
-};
+/* With fewer weights, a step is too short to share among threads. */
+enum { LEAST_SHARED_WEIGHTS = 1 << 17 };
 
 typedef struct recurrence_job {
     const pdrt_recurrence *recurrence;
@@ -31,7 +29,7 @@ typedef struct cursor {
 } cursor;
 
 static int64_t whole_lines(int64_t floats) {
-    return (floats + LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
+    return pdrt_round_up(floats, PDRT_LINE_FLOATS);
 }
 
 /* Copies a row of one matrix to a row of another. */
@@ -135,8 +133,7 @@ static void run_parts(const void *arguments, int64_t begin, int64_t end, int wor
     for (; live.direction < recurrence->walk.directions; live.direction++) {
         const int64_t first = first_item(job, begin) - live.direction * sequences;
         const int64_t last = first_item(job, end) - live.direction * sequences;
-        run_sequences(recurrence, &live, first < 0 ? 0 : first,
-                      last < sequences ? last : sequences);
+        run_sequences(recurrence, &live, pdrt_most(first, 0), pdrt_least(last, sequences));
     }
 }
 
@@ -146,8 +143,8 @@ pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence)
     const int64_t workers = pdrt_workers(context);
     recurrence_job job = {
         .recurrence = recurrence,
-        .parts = items < workers ? items : workers,
-        .capacity = walk->sequences < PDRT_MAX_LIVE ? walk->sequences : PDRT_MAX_LIVE,
+        .parts = pdrt_least(items, workers),
+        .capacity = pdrt_least(walk->sequences, PDRT_MAX_LIVE),
     };
     for (int64_t s = 0; s < walk->sequences; s++) {
         job.steps += recurrence->lengths[s];

@@ -5,7 +5,7 @@
 #include "kernels/cpu/viterbi.h"
 #include "tests/kernels/harness.h"
 
-enum { MOST_SEQUENCES = 60, MOST_SIZE = 150 };
+enum { MOST_SEQUENCES = 60, MOST_SIZE = 210 };
 
 /* A padded, time-major batch. Only an LSTM uses the second of each pair. */
 typedef struct layer {
