@@ -47,9 +47,9 @@ typedef struct Flow {
     FlowBlock *main;
     FlowVariables variables;
     Map by_declaration;
-    Map persistables; /* by name */
-    Map blocks;       /* by SourceBlock */
-    int words;        /* in a live set */
+    Map persistables;   /* by name */
+    Map blocks;         /* by SourceBlock */
+    int words;          /* in a live set */
     bool keeps_effects; /* assertions and changes of state, whether or not a fetch needs them */
     bool needs_all;
     bool has_grown;

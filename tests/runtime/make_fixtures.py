@@ -1,4 +1,4 @@
-"""Writes the array files in fixtures/ with NumPy, whose formats the runtime's reader must follow."""
+"""Writes the array files in fixtures/ with NumPy, whose formats the runtime must read."""
 
 import io
 import zipfile
