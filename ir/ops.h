@@ -9,14 +9,14 @@
 #include "ir/ir.h"
 
 /* The op table. op_elementwise and op_reduce stand for one op per function. */
+/* clang-format off */
 #define CORE_OPS(OP)                                                                               \
-    OP(constant)                                                                                   \
-    OP(extents)                                                                                    \
-    OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce) OP(reshape) OP(assume)         \
-        OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad) OP(gather) OP(pack)   \
-            OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call) OP(if)       \
-                OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)         \
-                    OP(array_join) OP(array_truncate) OP(segment)
+    OP(constant) OP(extents) OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce)       \
+    OP(reshape) OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad)    \
+    OP(gather) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call)  \
+    OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)              \
+    OP(array_join) OP(array_truncate) OP(segment)
+/* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
 CORE_OPS(DECLARE_OP)

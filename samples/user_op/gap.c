@@ -1,6 +1,8 @@
 /* A user op: the mean of each channel of an image. Give it to pdcc as --op gap=gap.c. */
+/* clang-format off */
 #pragma pdcc input X: f32[n, c, h, w]
 #pragma pdcc output Out: f32[n, c, 1, 1]
+/* clang-format on */
 
 static pdrt_status op_run(pdrt_context *context, const op_shape *shape, const float *x,
                           float *out) {
