@@ -87,6 +87,10 @@ PDRT_INLINE void accumulate(pdrt_vector *sums, const float *const *rows, int64_t
     for (int i = 0; i < height * width; i++) {
         left = i % width == 0 ? pdrt_vector_splat(rows[i / width][offset]) : left;
         sums[i] = pdrt_vector_settle(pdrt_vector_fma(left, right[i % width], sums[i]));
+        if (PDRT_LANES == 8 && width == 1) {
+            /* Otherwise each sum moves into the register of its factor, until one is spilled. */
+            left = pdrt_vector_settle(left);
+        }
         if (i % width == width - 1) {
             PDRT_KEEP_ORDER();
         }
