@@ -155,17 +155,16 @@ typedef void stack_function(const band_state *state, const stack *runs);
 /* The tiles that exist, as X(length, width, taps, stride). Pixels that lie a multiple of
  * CROWDED_CHANNELS apart share so few sets of the cache that a line is gone before the next tile
  * can use its other half, so there are tiles that use both halves at once. */
-#define NARROW(X, taps, stride)                                                                    \
+#define SOME(X, taps, stride)                                                                      \
     X(1, 1, taps, stride)                                                                          \
     X(2, 1, taps, stride) X(4, 1, taps, stride) X(7, 1, taps, stride) X(8, 1, taps, stride)
+#define ALL(X, taps) SOME(X, taps, 1) X(3, 1, taps, 1) X(5, 1, taps, 1) X(6, 1, taps, 1)
 #if PDRT_LANES == 8
 #define WIDE(X, stride) X(1, 2, 3, stride) X(2, 2, 3, stride) X(3, 2, 3, stride) X(4, 2, 3, stride)
 #else
 #define WIDE(X, stride)
 #endif
-#define TILES(X)                                                                                   \
-    NARROW(X, 3, 1)                                                                                \
-    NARROW(X, 3, 2) NARROW(X, 5, 1) NARROW(X, 5, 2) NARROW(X, 7, 1) WIDE(X, 1) WIDE(X, 2)
+#define TILES(X) ALL(X, 3) ALL(X, 5) SOME(X, 3, 2) SOME(X, 5, 2) SOME(X, 7, 1) WIDE(X, 1) WIDE(X, 2)
 
 #define DEFINE_TILE(length, width, taps, stride)                                                   \
     static void convolve_##length##x##width##_##taps##_##stride(const band_state *state,           \
@@ -301,14 +300,15 @@ static void convolve_runs(const band_state *state, stack_function *tile, stack r
     }
 }
 
-/* The longest run that has a tile, or one pixel less if that leaves no short run at the end. */
+/* The last runs of a row are made alike, as a short one is slow. */
 static int64_t run_length(stack_function *const *tiles, int64_t remaining) {
-    int64_t length = pdrt_least(remaining, MAX_RUN);
+    const int64_t longest = tiles[MAX_RUN] ? MAX_RUN : MAX_RUN / 2;
+    int64_t length = remaining < 5 * longest ? pdrt_even_block(remaining, longest) : longest;
+    length = tiles[length] ? length : pdrt_least(remaining, longest);
     while (!tiles[length]) {
         length--;
     }
-    const bool evens_out = remaining == 2 * (length - 1) || remaining == 4 * (length - 1);
-    return evens_out && length > 3 && tiles[length - 1] && remaining % length ? length - 1 : length;
+    return length;
 }
 
 /* `corner` is that of the rectangle's first pixel. */

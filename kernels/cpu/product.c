@@ -43,6 +43,8 @@ typedef struct strip {
      * arrive from memory at an even pace while this one computes. */
     int64_t ahead_lines;
     const float *ahead;
+    int64_t busier_tiles; /* after these, a run prefetches one line fewer */
+    pdrt_span rows;       /* those left to the tiles of one height */
 } strip;
 
 PDRT_INLINE void start_tile(pdrt_vector *sums, const strip *columns, int height, int width) {
@@ -157,13 +159,18 @@ PDRT_INLINE void walk_depth(pdrt_vector *sums, const float **rows, volatile stri
         }
         steps = (const int64_t *)(const void *)((const char *)steps + columns->runs.advance);
     }
+    const float *const end = columns->singles.end;
+    if (weights == end) {
+        return;
+    }
+    const int64_t advance = columns->singles.advance;
     steps = columns->singles.steps;
     PDRT_NO_UNROLL
-    while (weights != columns->singles.end) {
+    while (weights != end) {
         accumulate(sums, rows, offset, weights, panel_stride, height, width);
         weights = pdrt_pointer_hold(weights + PDRT_PANEL);
         offset += *steps;
-        steps = (const int64_t *)(const void *)((const char *)steps + columns->singles.advance);
+        steps = (const int64_t *)(const void *)((const char *)steps + advance);
     }
 }
 
@@ -185,7 +192,23 @@ PDRT_INLINE void multiply_tile(const pdrt_product *product, strip *columns, int6
     pdrt_target_store(&columns->target, corner, sums, height, width, columns->last_lanes);
 }
 
-typedef void tile_function(const pdrt_product *product, strip *columns, int64_t row);
+/* Each tile starts from memory, since whatever a compiler kept from one to the next would crowd the
+ * row pointers out of their registers. */
+PDRT_INLINE void multiply_tiles(const pdrt_product *product, strip *columns, int height,
+                                int width) {
+    PDRT_NO_UNROLL
+    while (columns->rows.begin < columns->rows.end) {
+        const int64_t row = columns->rows.begin;
+        columns->rows.begin = row + height;
+        if (columns->busier_tiles-- == 0) {
+            columns->ahead_lines--;
+        }
+        multiply_tile(product, columns, row, height, width);
+        PDRT_KEEP_ORDER();
+    }
+}
+
+typedef void tile_function(const pdrt_product *product, strip *columns);
 
 /* The tiles that exist, as X(height, width): for each width, every height that fits SUMS. */
 #define UP_TO_3(X, width) X(1, width) X(2, width) X(3, width)
@@ -199,9 +222,8 @@ typedef void tile_function(const pdrt_product *product, strip *columns, int64_t 
 #endif
 
 #define DEFINE_TILE(height, width)                                                                 \
-    static void multiply_##height##x##width(const pdrt_product *product, strip *columns,           \
-                                            int64_t row) {                                         \
-        multiply_tile(product, columns, row, height, width);                                       \
+    static void multiply_##height##x##width(const pdrt_product *product, strip *columns) {         \
+        multiply_tiles(product, columns, height, width);                                           \
     }
 TILES(DEFINE_TILE)
 
@@ -245,14 +267,14 @@ static void multiply_strip(const pdrt_product *product, strip *columns, int64_t 
     /* The lines of the next strip that belong to one run, shared among the tiles. */
     const uint32_t lines = (uint32_t)pdrt_blocks(ahead_width, PANEL_WIDTH) * PDRT_RUN;
     const uint32_t fewer_lines = lines < tiles ? 0 : lines / tiles;
-    const uint32_t with_more = lines - fewer_lines * tiles;
-    int64_t row = rows.begin;
-    for (uint32_t i = 0; i < tiles; i++) {
-        const uint32_t tile_height = height + (i < higher);
-        columns->ahead_lines = pdrt_least(fewer_lines + (i < with_more), MAX_AHEAD_LINES);
-        tile_functions[width][tile_height](product, columns, row);
-        row += tile_height;
+    columns->ahead_lines = pdrt_least(fewer_lines + 1, MAX_AHEAD_LINES + 1);
+    columns->busier_tiles = fewer_lines < MAX_AHEAD_LINES ? lines - fewer_lines * tiles : 0;
+    columns->rows = (pdrt_span){rows.begin, rows.begin + (int64_t)higher * (height + 1)};
+    if (higher > 0) {
+        tile_functions[width][height + 1](product, columns);
     }
+    columns->rows.end = rows.end;
+    tile_functions[width][height](product, columns);
 }
 
 /* Runs every strip over a block of rows. `cold` says that the weights are not in cache. */
