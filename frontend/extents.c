@@ -106,6 +106,12 @@ Value *scalar_as_declared(const Import *import, const char *slot, Value *value) 
     return value->shape.rank == 0 && is_vector ? ir_unsqueeze(value, 0) : value;
 }
 
+Value *squeeze_as_declared(const Import *import, const char *slot, Value *value, unsigned axes) {
+    value = ir_squeeze(value, axes);
+    return declared_output_rank(import, slot) == 1 ? scalar_as_declared(import, slot, value)
+                                                   : value;
+}
+
 Value *vector_along(Value *vector, int axis, int rank) {
     Shape shape = {0};
     while (shape.rank < rank) {

@@ -33,6 +33,8 @@ void output_keeping_rows(Import *import, const char *slot, int index, Value *val
                          const char *source);
 /* Gives a scalar the shape [1] if the Paddle that wrote the file did so for this output. */
 Value *scalar_as_declared(const Import *import, const char *slot, Value *value);
+/* Like ir_squeeze, for the ops that could give a scalar even before Paddle had scalars. */
+Value *squeeze_as_declared(const Import *import, const char *slot, Value *value, unsigned axes);
 
 /* A vector, reshaped to broadcast along `axis` of a tensor of that rank. */
 Value *vector_along(Value *vector, int axis, int rank);

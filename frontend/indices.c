@@ -3,6 +3,8 @@
 
 #include "kernels/cpu/ranking.h"
 
+#include "frontend/extents.h"
+
 #include <inttypes.h>
 
 Value *input_indices(Import *import, const char *slot) {
@@ -29,15 +31,19 @@ Value *input_index_list(Import *import, const char *slot) {
     return indices->shape.rank == 2 ? ir_squeeze(indices, 1U << 1) : indices;
 }
 
-Value *embedded_ids(Import *import, const char *table, Value *ids) {
-    Value *rows = ir_gather(input_of_rank(import, table, 2), 0, ids, "an id");
-    int64_t padding = attribute_integer(import, "padding_idx", -1);
-    if (padding != -1) {
-        Value *is_padding = ir_equal(ir_unsqueeze(ids, ids->shape.rank),
-                                     ir_scalar(import->module, ELEMENT_I64, (Scalar){padding}));
-        rows = ir_select(is_padding, ir_like(rows, 0), rows);
+Value *embedded_ids(Import *import, const char *slot, Value *ids) {
+    Value *table = input_of_rank(import, slot, 2);
+    const Dim *padding = attribute_dim(import, "padding_idx", NULL, -1);
+    if (dim_is(padding, -1)) {
+        return ir_gather(table, 0, ids, "an id");
     }
-    return rows;
+    Value *is_padding = ir_equal(ids, ir_dim(ELEMENT_I64, padding));
+    /* The padding id needs no row. */
+    if (padding->least < 0 || !dim_at_most(dim_plus(padding, 1), table->shape.dims[0])) {
+        ids = ir_select(is_padding, ir_like(ids, 0), ids);
+    }
+    Value *rows = ir_gather(table, 0, ids, "an id");
+    return ir_select(ir_unsqueeze(is_padding, ids->shape.rank), ir_like(rows, 0), rows);
 }
 
 Value *indices_from_end(Value *indices, const Dim *extent) {

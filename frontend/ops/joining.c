@@ -159,8 +159,8 @@ static void unstack_into(Import *import, const char *slot) {
                      "the extent to unstack and the number of outputs");
     for (int k = 0; k < count; k++) {
         Value *layer = ir_slice(x, axis, dim_constant(module, k), dim_constant(module, 1), 1);
-        layer = scalar_as_declared(import, slot, ir_squeeze(layer, 1U << axis));
-        output_with_lod(import, slot, k, layer, (Lod){0});
+        output_with_lod(import, slot, k, squeeze_as_declared(import, slot, layer, 1U << axis),
+                        (Lod){0});
     }
 }
 

@@ -216,14 +216,18 @@ static void output_linear(Import *import, Value *x, Value *converted) {
     output_with_lod(import, "Y", 0, only_observes ? x : converted, input_lod(import, "X", 0));
 }
 
-/* Paddle's kernels never read ZeroPoint. */
+/* Paddle's kernels never read ZeroPoint or qmin. */
 static void import_quantize_linear(Import *import) {
+    enum { FLOAT8_E4M3_LIMIT = 448, FLOAT8_E5M2_LIMIT = 57344 };
+    double highest = highest_level(import);
+    if (highest == FLOAT8_E4M3_LIMIT || highest == FLOAT8_E5M2_LIMIT) {
+        import_fail(import, "qmax = %g asks for 8-bit floats, which are not supported", highest);
+    }
     Value *x = input_reals(import, "X");
     Value *scale = attribute_bool(import, "is_test", true) ? saved_scale(import, x)
                    : is_by_channel(import)                 ? measure_channels(import, x)
                                                            : measure_moving_average(import, x);
-    output_linear(import, x,
-                  quantize(x, scale, highest_level(import), read_rounding(import, ROUND_TO_EVEN)));
+    output_linear(import, x, quantize(x, scale, highest, read_rounding(import, ROUND_TO_EVEN)));
 }
 
 static void import_dequantize_linear(Import *import) {
@@ -247,6 +251,6 @@ IMPORTERS(quantization) = {
     {"fake_quantize_moving_average_abs_max", import_moving_average, .variant = QUANTIZE_ONLY},
     {"fake_quantize_range_abs_max", import_range_abs_max, .variant = QUANTIZE_ONLY},
     {"moving_average_abs_max_scale", .import = import_observer},
-    {"quantize_linear", .import = import_quantize_linear},
+    {"quantize_linear", import_quantize_linear, .limits = "8-bit floats are refused."},
     {0},
 };

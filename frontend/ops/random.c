@@ -163,8 +163,7 @@ static void import_sampling_id(Import *import) {
     Value *thresholds =
         draw_between(import, shape_with(x->shape, 1, dim_constant(import->module, 1)),
                      parameter(import, "min", 0), parameter(import, "max", 1));
-    output(import, "Out",
-           ir_cast(ir_flatten(choose_classes(ir_cast(x, ELEMENT_F64), thresholds)), x->element));
+    output(import, "Out", ir_flatten(choose_classes(ir_cast(x, ELEMENT_F64), thresholds)));
 }
 
 /* Without replacement, the classes race: each arrives after a wait whose rate is its weight. */

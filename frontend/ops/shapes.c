@@ -112,8 +112,7 @@ static void import_squeeze(Import *import) {
             squeezed |= 1U << axis;
         }
     }
-    Value *out = scalar_as_declared(import, "Out", ir_squeeze(x, squeezed));
-    output_keeping_rows(import, "Out", 0, out, "X");
+    output_keeping_rows(import, "Out", 0, squeeze_as_declared(import, "Out", x, squeezed), "X");
 }
 
 static void import_unsqueeze(Import *import) {

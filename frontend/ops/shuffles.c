@@ -97,13 +97,13 @@ static void import_temporal_shift(Import *import) {
     if (!(ratio >= 0 && ratio <= 0.5F)) {
         import_fail(import, "shift_ratio must be from 0 to 0.5, but it is %g", ratio);
     }
-    float share = (float)dim_fixed(image.channels, "the number of channels") * ratio;
+    const Expr *share = expr_times(expr_cast(expr_dim(image.channels), ELEMENT_F32), ratio);
     Shape shape = shape_insert(image.value->shape, 1, frames);
     shape.dims[0] = divide_exactly(image.batch, frames);
     Index i = index_of(shape);
     const Expr *channel = i.at[image.is_channels_last ? 4 : 2];
-    const Expr *is_earlier = expr_less(channel, expr_integer(import->module, (int64_t)share));
-    const Expr *is_shifted = expr_less(channel, expr_integer(import->module, (int64_t)(2 * share)));
+    const Expr *is_earlier = expr_less(channel, expr_cast(share, ELEMENT_I64));
+    const Expr *is_shifted = expr_less(channel, expr_cast(expr_times(share, 2), ELEMENT_I64));
     const Expr *frame = expr_select(is_earlier, expr_plus(i.at[1], -1),
                                     expr_select(is_shifted, expr_plus(i.at[1], 1), i.at[1]));
     const Expr *element = expr_load_if(expr_within(frame, frames), ir_reshape(image.value, shape),
@@ -117,7 +117,6 @@ IMPORTERS(shuffles) = {
     {"pixel_unshuffle", .import = import_pixel_unshuffle},
     {"shuffle_channel", .import = import_channel_shuffle},
     {"space_to_depth", .import = import_space_to_depth},
-    {"temporal_shift", import_temporal_shift, .lod_from = "X",
-     .limits = "The number of channels must be fixed."},
+    {"temporal_shift", import_temporal_shift, .lod_from = "X"},
     {0},
 };

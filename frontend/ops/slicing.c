@@ -240,6 +240,8 @@ IMPORTERS(slicing) = {
     {"crop_tensor", .import = import_crop},
     {"set_value", import_set_value, .lod_from = "Input"},
     {"slice", .import = import_slice},
-    {"strided_slice", .import = import_slice},
+    {"strided_slice", import_slice,
+     .limits =
+         "A step below -1 counts from the start, as in Python; Paddle 1 counted from the end."},
     {0},
 };
