@@ -43,6 +43,19 @@ static const Dim *forward_end(const Dim *end, const Dim *extent) {
     return end->least >= MAX_EXTENT ? extent : dim_min(from_end(end, extent), extent);
 }
 
+/* Before Paddle 3, a start below the axis stands for position 0. */
+static const Dim *backward_start(const Import *import, const Dim *start, const Dim *extent) {
+    const Dim *last = dim_plus(extent, -1);
+    if (start->least >= MAX_EXTENT || dim_is(start, -1)) {
+        return last;
+    }
+    start = from_end(start, extent);
+    if (saved_before(import, 3, 0)) {
+        start = dim_max(start, dim_constant(import->module, 0));
+    }
+    return dim_min(start, last);
+}
+
 /* The position below the last one taken. Before Paddle 3 an end of -1 is an open one, and in
  * Paddle 2 it is the only one that lets strided_slice reach position 0. */
 static const Dim *backward_end(const Import *import, const Dim *end, const Dim *extent) {
@@ -68,9 +81,7 @@ static void narrow(const Import *import, Box *box, int axis, const Dim *start, c
     const Dim *first = dim_max(from_end(start, extent), zero);
     const Dim *span = step->most < 0 ? zero : dim_subtract(forward_end(end, extent), first);
     if (step->least < 0) {
-        const Dim *last = start->least >= MAX_EXTENT
-                              ? dim_plus(extent, -1)
-                              : dim_min(from_end(start, extent), dim_plus(extent, -1));
+        const Dim *last = backward_start(import, start, extent);
         const Dim *backward_span = dim_subtract(last, backward_end(import, end, extent));
         const Dim *is_backward = is_negative(step);
         first = dim_add(first, dim_multiply(is_backward, dim_subtract(last, first)));
