@@ -152,28 +152,9 @@ static void import_auc(Import *import) {
 }
 
 /* The first two columns count shows and clicks. They become logarithms, or are dropped. */
-static void import_cvm(Import *import) {
-    input_of_rank(import, "X", 2);
-    Value *x = real_input(import, "X", 2);
-    const Dim *one = dim_constant(import->module, 1);
-    const Dim *two = dim_constant(import->module, 2);
-    ir_require_at_most(two, x->shape.dims[1], "X needs at least {} columns, but has {}");
-    Value *rest = ir_slice(x, 1, two, dim_subtract(x->shape.dims[1], two), 1);
-    if (!attribute_bool(import, "use_cvm", true)) {
-        output(import, "Y", rest);
-        return;
-    }
-    Value *shows =
-        ir_unary(FUNCTION_LOG1P, ir_slice(x, 1, dim_constant(import->module, 0), one, 1));
-    Value *clicks = ir_unary(FUNCTION_LOG1P, ir_slice(x, 1, one, one, 1));
-    Value *columns[] = {shows, ir_subtract(clicks, shows), rest};
-    output(import, "Y", ir_concat(columns, COUNT_OF(columns), 1));
-}
-
 IMPORTERS(metric) = {
     {"accuracy", import_accuracy, .lod_from = NULL},
     {"auc", import_auc, .lod_from = NULL},
     {"mean_iou", import_mean_iou, .lod_from = NULL},
-    {"cvm", import_cvm, .lod_from = "X"},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Ops that reduce over the rows of each sequence. */
+/* Ops that reduce over the rows of each sequence, and cvm, which click models apply next. */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
 #include "frontend/rows.h"
@@ -66,6 +66,31 @@ static void import_sequence_pool(Import *import) {
     }
 }
 
+/* The first two columns count shows and clicks. They become logarithms, or are dropped. */
+static Value *click_features(Import *import, Value *x) {
+    if (x->shape.rank != 2 || !element_is_float(x->element)) {
+        import_fail(import, "X must be a matrix of reals, but is %s", value_type_string(x));
+    }
+    const Dim *one = dim_constant(import->module, 1);
+    const Dim *two = dim_constant(import->module, 2);
+    ir_require_at_most(two, x->shape.dims[1], "X needs at least {} columns, but has {}");
+    Value *rest = ir_slice(x, 1, two, dim_subtract(x->shape.dims[1], two), 1);
+    if (!attribute_bool(import, "use_cvm", true)) {
+        return rest;
+    }
+    Value *shows =
+        ir_unary(FUNCTION_LOG1P, ir_slice(x, 1, dim_constant(import->module, 0), one, 1));
+    Value *clicks = ir_unary(FUNCTION_LOG1P, ir_slice(x, 1, one, one, 1));
+    Value *columns[] = {shows, ir_subtract(clicks, shows), rest};
+    return ir_concat(columns, COUNT_OF(columns), 1);
+}
+
+static void import_cvm(Import *import) {
+    output(import, "Y", click_features(import, input(import, "X")));
+}
+
+enum { POOLS_ONLY, COUNTS_CLICKS };
+
 static void import_seqpool_concat(Import *import) {
     if (attribute_integer(import, "axis", 1) != 1) {
         import_fail(import, "axis is supported only as 1");
@@ -74,8 +99,9 @@ static void import_seqpool_concat(Import *import) {
     const Values parts = inputs(import, "X");
     EACH(k, parts) {
         const Lod lod = input_sequences(import, "X", k);
-        parts.items[k] = pool_sequences(attribute_pooling(import, SUM), parts.items[k],
-                                        lod.offsets[lod.levels - 1], 0);
+        Value *pooled = pool_sequences(attribute_pooling(import, SUM), parts.items[k],
+                                       lod.offsets[lod.levels - 1], 0);
+        parts.items[k] = import->variant == COUNTS_CLICKS ? click_features(import, pooled) : pooled;
     }
     output_with_lod(import, "Out", 0, ir_concat(parts.items, parts.count, 1),
                     lod_of(offsets_uniform(count, dim_constant(import->module, 1))));
@@ -104,8 +130,10 @@ static void import_sequence_softmax(Import *import) {
 }
 
 IMPORTERS(sequence_pooling) = {
+    {"cvm", import_cvm, .lod_from = "X"},
     {"fused_embedding_seq_pool", .import = import_embedding_seq_pool},
-    {"fusion_seqpool_concat", .import = import_seqpool_concat},
+    {"fusion_seqpool_concat", import_seqpool_concat, .variant = POOLS_ONLY},
+    {"fusion_seqpool_cvm_concat", import_seqpool_concat, .variant = COUNTS_CLICKS},
     {"sequence_pool", .import = import_sequence_pool},
     {"sequence_softmax", import_sequence_softmax, .lod_from = "X"},
     {0},

@@ -215,9 +215,12 @@ static const Row rows[] = {
     {"gru", "Input H0 Weight Bias", "BatchGate BatchResetHiddenPrev BatchHidden Hidden", ""},
     {"gru_unit", "Input HiddenPrev Weight Bias", "Gate ResetHiddenPrev Hidden", ""},
     {"lstm", "Input H0 C0 Weight Bias", "Hidden Cell BatchGate BatchCellPreAct", ""},
+    {"cudnn_lstm", "Input InitH InitC W WeightList SequenceLength",
+     "Out LastH LastC Reserve StateOut", ""},
     {"row_conv", "X Filter", "Out", ""},
+    {"match_matrix_tensor", "X Y W", "Out Tmp", ""},
     {"lod_reset sequence_expand", "X Y", "Out", ""},
-    {"sequence_softmax", "X", "Out", ""},
+    {"sequence_softmax add_position_encoding", "X", "Out", ""},
     {"sequence_pool", "X", "Out MaxIndex", ""},
     {"sequence_conv", "X PaddingData Filter", "Out",
      "context_length>contextLength context_start>contextStart context_stride>contextStride "
