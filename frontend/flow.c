@@ -1,6 +1,7 @@
 /* Resolves a program's names, and finds the ops that its fetches need. */
 #include "frontend/flow.h"
 
+#include "frontend/backward.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -28,7 +29,7 @@ static FlowVariable *add_variable(Flow *flow, FlowBlock *block, const SourceVari
     /* PIR passes arrays by reference, so a write under one name may be read under any other. */
     const bool may_alias =
         flow->program->format == SOURCE_PIR && declaration->kind == SOURCE_TENSOR_ARRAY;
-    *variable = (FlowVariable){declaration, block, number, may_alias ? 0 : number + 1, false};
+    *variable = (FlowVariable){declaration, block, number, .bit = may_alias ? 0 : number + 1};
     PUSH(flow->context, &flow->variables, variable);
     PUSH(flow->context, &block->variables, variable);
     return variable;
@@ -131,8 +132,10 @@ static void resolve_block(Flow *flow, FlowBlock *block) {
     block->live_at_end = NEW_ARRAY(flow->context, uint64_t, flow->words);
     block->live = NEW_ARRAY(flow->context, uint64_t, flow->words);
     Map seen = {.context = flow->context};
-    EACH(i, block->source->ops) {
-        const FlowOp op = resolve_op(flow, block, block->source->ops.items[i]);
+    const SourceOps ops =
+        block == flow->main ? backward_restate(flow->context, flow->program) : block->source->ops;
+    EACH(i, ops) {
+        const FlowOp op = resolve_op(flow, block, ops.items[i]);
         PUSH(flow->context, &block->ops, op);
         add_changes(flow, block, &seen, op.outputs);
         EACH(j, op.blocks) {
@@ -158,6 +161,7 @@ Flow *flow_create(Context *context, const SourceProgram *program) {
     }
     flow->words = flow->variables.count / 64 + 1;
     resolve_block(flow, flow->main);
+    backward_pair(flow);
     return flow;
 }
 
@@ -230,6 +234,17 @@ static void mark_inner_block(Flow *flow, const FlowOp *op, FlowBlock *inner, con
     }
 }
 
+/* A gradient op needs its forward op to give the outputs that it has cotangents for. */
+static void mark_forward(const FlowOp *gradient) {
+    FlowOp *forward = gradient->forward;
+    forward->is_needed = true;
+    EACH(i, forward->outputs) {
+        EACH(k, gradient->primals) {
+            forward->is_output_live[i] |= forward->outputs.items[i] == gradient->primals.items[k];
+        }
+    }
+}
+
 static void mark_op(Flow *flow, const FlowBlock *block, FlowOp *op) {
     op->is_needed |= flow->needs_all || is_type(op->source, "yield") ||
                      changes_live_variable(op, block->live) ||
@@ -242,6 +257,9 @@ static void mark_op(Flow *flow, const FlowBlock *block, FlowOp *op) {
     }
     if (!op->is_needed) {
         return;
+    }
+    if (op->forward) {
+        mark_forward(op);
     }
     if (op->live_after) {
         unite(flow, op->live_after, block->live);

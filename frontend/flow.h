@@ -13,9 +13,11 @@ typedef struct FlowBlock FlowBlock;
 typedef struct FlowVariable {
     const SourceVariable *declaration;
     const FlowBlock *block;
-    int number;  /* its place among all the program's variables */
-    int bit;     /* its place in a live set; variables that may be aliases share one */
-    bool is_cut; /* a feed replaces what the main block's ops write to it */
+    int number;          /* its place among all the program's variables */
+    int bit;             /* its place in a live set; variables that may be aliases share one */
+    bool is_cut;         /* a feed replaces what the main block's ops write to it */
+    bool is_watched;     /* a `gradients` op differentiates by it */
+    bool stops_gradient; /* such an op names it in `stops` */
 } FlowVariable;
 
 typedef VECTOR(FlowVariable *) FlowVariables;
@@ -27,7 +29,11 @@ typedef struct FlowOp {
     VECTOR(FlowBlock *) blocks;
     bool is_needed;
     bool *is_output_live;
-    uint64_t *live_after; /* only for ops that have blocks, and select_input */
+    uint64_t *live_after;               /* only for ops that have blocks, and select_input */
+    VECTOR(const SourceOp *) gradients; /* the gradient ops that are paired with it */
+    /* For such a gradient op: its forward op, and that op's output for each variable it reads. */
+    struct FlowOp *forward;
+    FlowVariables primals;
 } FlowOp;
 
 struct FlowBlock {

@@ -7,6 +7,7 @@
 #include "frontend/state.h"
 #include "frontend/survey.h"
 #include "frontend/user_op.h"
+#include "ir/gradient.h"
 
 enum { IMPORTS_PER_OP = 64, SPARE_OPS = 50000 };
 
@@ -146,7 +147,7 @@ static void build_module(void *argument) {
     import->state = NEW(context, ImportState);
     import->module = module_create(context);
     import->state->flow = flow;
-    import->state->reported_offsets = (Map){.context = context};
+    import->state->reported_offsets = import->state->traces = (Map){.context = context};
     import->state->importers = translation->importers;
     import->state->user_ops = translation->user_ops;
     import->state->contents = NEW_ARRAY(context, Content, flow->variables.count);
@@ -212,6 +213,7 @@ Module *frontend_import(Context *context, const SourceProgram *program,
     if (translation.kept.count > 0) {
         build_with_needed_lod(&translation);
     }
+    module_remove_barriers(translation.import.module);
     context_set_place(context, place);
     return translation.import.module;
 }

@@ -22,6 +22,7 @@
 #include "support/text.h"
 
 typedef struct Import Import;
+typedef struct Trace Trace;
 
 typedef struct Importer {
     const char *type; /* the legacy name */
@@ -43,6 +44,7 @@ struct Import {
     const SourceOp *op;
     int variant;
     struct ImportState *state;
+    const Trace *trace; /* if the op has a gradient op */
 };
 
 /* Levels of offsets, outermost first, each an i64 vector with one more entry than it has

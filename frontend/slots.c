@@ -1,5 +1,5 @@
 /* The inputs and outputs of the op being imported. */
-#include "frontend/state.h"
+#include "frontend/backward.h"
 
 const FlowVariable *input_variable(const Import *import, const char *slot, int index) {
     const Strings names = source_slot(&import->op->inputs, slot);
@@ -10,7 +10,10 @@ const FlowVariable *input_variable(const Import *import, const char *slot, int i
 }
 
 Content input_content(const Import *import, const char *slot, int index) {
-    return variable_tensor(import, input_variable(import, slot, index));
+    Content content = variable_tensor(import, input_variable(import, slot, index));
+    Value *traced = traced_input(import, slot, index);
+    content.value = traced ? traced : content.value;
+    return content;
 }
 
 bool has_input(const Import *import, const char *slot) {

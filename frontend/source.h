@@ -80,13 +80,15 @@ typedef struct SourceOp {
     const struct SourceOp *forward;
 } SourceOp;
 
+typedef VECTOR(SourceOp *) SourceOps;
+
 struct SourceBlock {
     int index;            /* in the program's `blocks` */
     SourceBlock *parent;  /* NULL for the main block */
     SourceBlock *forward; /* the block that this one is the gradient of, or NULL */
     VECTOR(SourceVariable *) variables;
     Map variables_by_name;
-    VECTOR(SourceOp *) ops; /* without feed and fetch ops */
+    SourceOps ops; /* without feed and fetch ops */
 };
 
 typedef enum SourceFormat { SOURCE_PROGRAM_DESC, SOURCE_PIR } SourceFormat;

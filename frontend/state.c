@@ -1,7 +1,9 @@
 /* Walks a block's ops, calling their importers and keeping what each variable holds. */
 #include "frontend/state.h"
 
+#include "frontend/backward.h"
 #include "frontend/importers.h"
+#include "ir/gradient.h"
 
 void import_fail(const Import *import, const char *format, ...) {
     va_list arguments;
@@ -23,7 +25,8 @@ const FlowVariable *import_variable(const Import *import, const char *name) {
 }
 
 /* Weights go in the module's body, which every block can see. */
-static Value *import_weight(const Import *import, const SourceVariable *declaration) {
+static Value *import_weight(const Import *import, const FlowVariable *variable) {
+    const SourceVariable *declaration = variable->declaration;
     Module *module = import->module;
     if (declaration->unsupported_element) {
         import_fail(import, "the parameter %s holds %s, which is not supported", declaration->name,
@@ -35,6 +38,7 @@ static Value *import_weight(const Import *import, const SourceVariable *declarat
     module->origin = NULL;
     Value *weight =
         ir_weight(module, declaration->name, declaration->element, shape, declaration->data);
+    weight = variable->is_watched ? ir_barrier(weight, false) : weight;
     module->origin = origin;
     module_enter(module, block);
     return weight;
@@ -47,7 +51,7 @@ Content variable_content(const Import *import, const FlowVariable *variable) {
         return *content;
     }
     if (!initial->value && variable->declaration->data) {
-        initial->value = import_weight(import, variable->declaration);
+        initial->value = import_weight(import, variable);
     }
     return initial->value || initial->array ? *initial : *content;
 }
@@ -123,7 +127,12 @@ static void commit_outputs(const Import *import, const FlowOp *op, const Frame *
     EACH(i, frame->outputs) {
         const Assignment *assignment = &frame->outputs.items[i];
         if (!(assignment->variable->is_cut && is_main)) {
-            variable_assign(import, assignment->variable, assignment->content);
+            Content content = assignment->content;
+            if (assignment->variable->stops_gradient && content.value &&
+                element_is_float(content.value->element) && !value_data(content.value)) {
+                content.value = ir_barrier(content.value, true);
+            }
+            variable_assign(import, assignment->variable, content);
         }
     }
 }
@@ -133,6 +142,9 @@ static const Importer *find_importer(const Import *import, const FlowOp *op) {
     const Importer *supplied = importer_supplied(&import->state->user_ops, op->source);
     if (supplied) {
         return supplied;
+    }
+    if (op->forward) {
+        return &paired_gradient_importer;
     }
     const Map *importers = &import->state->importers;
     EACH(i, op->reads) {
@@ -168,7 +180,12 @@ void import_ops(const Import *outer, FlowBlock *block, int begin, int end) {
         import.variant = frame->importer->variant;
         import.module->origin = op->source->saved_type;
         const char *place = context_set_place(import.context, describe_place(&import));
-        frame->importer->import(&import);
+        import.trace = NULL;
+        if (op->gradients.count > 0) {
+            import_traced(&import, frame->importer);
+        } else {
+            frame->importer->import(&import);
+        }
         commit_outputs(&import, op, frame);
         context_set_place(import.context, place);
     }

@@ -53,6 +53,7 @@ typedef struct ImportState {
     /* Where Paddle's offsets leave out a row, ops see ones that cover it. This gives, by those, the
      * offsets that a fetch reports. */
     Map reported_offsets;
+    Map traces; /* by FlowOp */
     /* Set before failing: a feed that is declared without the LoD that an op turns out to need. */
     const char *feed_without_lod;
 } ImportState;

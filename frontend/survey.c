@@ -93,7 +93,7 @@ static void list_ops(Surveyor *surveyor, const FlowBlock *block) {
             continue;
         }
         PUSH(context, &surveyor->survey.ops, op->source);
-        if (!map_get(&surveyor->known_types, op->source->type) &&
+        if (!op->forward && !map_get(&surveyor->known_types, op->source->type) &&
             !importer_supplied(&surveyor->user_ops, op->source)) {
             map_put(&surveyor->known_types, op->source->type, op);
             PUSH(context, &surveyor->survey.unsupported, op->source->saved_type);

@@ -127,6 +127,10 @@ const Expr *expr_reduce_between(Function function, const Expr *counter, const Ex
  * `rewrite`, which returns it or a replacement. Shared nodes are visited once. */
 typedef const Expr *ExprRewriter(const Expr *expr, void *state);
 const Expr *expr_rewrite(const Expr *expr, ExprRewriter *rewrite, void *state);
+/* Replaces each node that is a key of `replacements` by its value there, outermost first. */
+const Expr *expr_replace(const Expr *expr, const Map *replacements);
+/* Makes each load give 0, and touch no memory, where `condition` is false. */
+const Expr *expr_guard_loads(const Expr *expr, const Expr *condition);
 /* Replaces each axis k by `index.at[k]`. */
 const Expr *expr_substitute(const Expr *expr, Index index);
 
@@ -152,6 +156,9 @@ bool nest_is_conditional(const Nest *nest);
 Nest nest_rewrite(const Nest *nest, ExprRewriter *rewrite, void *state);
 /* The same work over other extents, with each axis k replaced by `index.at[k]`. */
 Nest nest_substitute(const Nest *nest, Shape extents, Index index);
+/* Replaces symbols, axes and counters, other than where a reduction binds them. NULL keeps one. */
+typedef const Expr *AtomExpander(const Atom *atom, void *state);
+Nest nest_replace_atoms(const Nest *nest, AtomExpander *expand, void *state);
 /* Every distinct node, operands first. */
 Exprs nest_nodes(const Nest *nest);
 /* Bit k is set if iterations that differ along axis k touch different elements of the result. */

@@ -84,10 +84,12 @@ struct Op {
     Block *block;       /* the one that holds it, as module_count_uses last left it */
 };
 
+typedef VECTOR(Op *) Ops;
+
 /* Ops may use the values of enclosing blocks. */
 struct Block {
     Values arguments;
-    VECTOR(Op *) ops;
+    Ops ops;
     Values results; /* none for the module's body */
     Block *outer;   /* as module_count_uses last left it */
 };

@@ -119,47 +119,92 @@ const Expr *expr_rewrite(const Expr *expr, ExprRewriter *rewrite, void *state) {
     return rewrite_node(&rewriting, expr);
 }
 
-static const Dim *axis_as_dim(const Atom *atom, void *index) {
-    return atom->kind == ATOM_AXIS ? expr_as_dim(((const Index *)index)->at[atom->axis]) : NULL;
+static const Expr *keep(const Expr *expr, void *state) {
+    (void)state;
+    return expr;
 }
 
-static const Expr *substitute_in_dim(const Dim *dim, const Index *index);
-
-static const Expr *substitute_in_atom(const Atom *atom, const Index *index) {
-    if (!atom->left) {
-        return atom->kind == ATOM_AXIS ? index->at[atom->axis] : expr_dim(atom->dim);
+const Expr *expr_replace(const Expr *expr, const Map *replacements) {
+    Rewriting rewriting = {keep, NULL, {.context = expr->module->context}};
+    const Exprs nodes = nest_nodes(&(Nest){.value = expr});
+    EACH(k, nodes) {
+        map_put_pointer(&rewriting.done, nodes.items[k],
+                        map_get_pointer(replacements, nodes.items[k]));
     }
+    return rewrite_node(&rewriting, expr);
+}
+
+static const Expr *guard_load(const Expr *expr, void *condition) {
+    if (expr->kind != EXPR_LOAD) {
+        return expr;
+    }
+    const Expr *own = expr_predicate(expr);
+    return expr_load_if(own ? expr_and(condition, own) : condition, expr->value, expr_index(expr));
+}
+
+const Expr *expr_guard_loads(const Expr *expr, const Expr *condition) {
+    return expr_rewrite(expr, guard_load, (void *)condition);
+}
+
+typedef struct Expansion {
+    AtomExpander *expand;
+    void *state;
+    bool stays_dim;
+} Expansion;
+
+static const Dim *atom_as_dim(const Atom *atom, void *state) {
+    Expansion *expansion = state;
+    const Expr *expr = expansion->expand(atom, expansion->state);
+    const Dim *dim = expr ? expr_as_dim(expr) : NULL;
+    expansion->stays_dim &= !expr || dim;
+    return dim;
+}
+
+static const Expr *expand_dim(const Dim *dim, Expansion *expansion);
+
+static const Expr *expand_atom(const Atom *atom, Expansion *expansion) {
+    if (!atom->left) {
+        const Expr *expr = expansion->expand(atom, expansion->state);
+        return expr ? expr : expr_dim(atom->dim);
+    }
+    const Expr *left = expand_dim(atom->left, expansion);
     return expr_binary(atom->kind == ATOM_MIN   ? FUNCTION_MIN
                        : atom->kind == ATOM_MAX ? FUNCTION_MAX
                                                 : FUNCTION_FLOOR_DIVIDE,
-                       substitute_in_dim(atom->left, index), substitute_in_dim(atom->right, index));
+                       left, expand_dim(atom->right, expansion));
 }
 
-static const Expr *substitute_in_dim(const Dim *dim, const Index *index) {
-    bool stays_dim = true;
-    for (int axis = 0; axis < MAX_RANK; axis++) {
-        stays_dim = stays_dim && (!(dim->indices >> axis & 1U) || expr_as_dim(index->at[axis]));
-    }
-    if (stays_dim) {
-        return expr_dim(dim_substitute(dim, axis_as_dim, (void *)index));
+static const Expr *expand_dim(const Dim *dim, Expansion *expansion) {
+    expansion->stays_dim = true;
+    const Dim *substituted = dim_substitute(dim, atom_as_dim, expansion);
+    if (expansion->stays_dim) {
+        return expr_dim(substituted);
     }
     const Expr *sum = expr_integer(dim->module, dim->constant);
     EACH(t, *dim) {
         const Expr *product = expr_integer(dim->module, dim->terms[t].coefficient);
         EACH(k, dim->terms[t]) {
-            product = expr_multiply(product, substitute_in_atom(dim->terms[t].factors[k], index));
+            product = expr_multiply(product, expand_atom(dim->terms[t].factors[k], expansion));
         }
         sum = expr_add(sum, product);
     }
     return sum;
 }
 
-static const Expr *substitute_axes(const Expr *expr, void *index) {
-    return expr->kind == EXPR_DIM && expr->indices ? substitute_in_dim(expr->dim, index) : expr;
+static const Expr *expand_node(const Expr *expr, void *expansion) {
+    return expr->kind == EXPR_DIM ? expand_dim(expr->dim, expansion) : expr;
+}
+
+Nest nest_replace_atoms(const Nest *nest, AtomExpander *expand, void *state) {
+    return nest_rewrite(nest, expand_node, &(Expansion){expand, state, true});
+}
+
+static const Expr *axis_position(const Atom *atom, void *index) {
+    return atom->kind == ATOM_AXIS ? ((const Index *)index)->at[atom->axis] : NULL;
 }
 
 const Expr *expr_substitute(const Expr *expr, Index index) {
-    return expr_rewrite(expr, substitute_axes, &index);
+    return nest_replace_atoms(&(Nest){.value = expr}, axis_position, &index).value;
 }
 
 Nest nest_map(Shape shape, const Expr *value) {
@@ -196,7 +241,7 @@ Nest nest_rewrite(const Nest *nest, ExprRewriter *rewrite, void *state) {
 }
 
 Nest nest_substitute(const Nest *nest, Shape extents, Index index) {
-    Nest result = nest_rewrite(nest, substitute_axes, &index);
+    Nest result = nest_replace_atoms(nest, axis_position, &index);
     result.extents = extents;
     return result;
 }

@@ -13,17 +13,17 @@
 #define CORE_OPS(OP)                                                                               \
     OP(constant) OP(extents) OP(bind) OP(require) OP(check_range) OP(elementwise) OP(reduce)       \
     OP(reshape) OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad)    \
-    OP(gather) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm) OP(loop) OP(call)  \
-    OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read) OP(array_length)              \
-    OP(array_join) OP(array_truncate) OP(segment)
+    OP(gather) OP(scatter_rows) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm)   \
+    OP(loop) OP(call) OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read)             \
+    OP(array_take) OP(array_length) OP(array_join) OP(array_truncate) OP(segment)
 /* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
-CORE_OPS(DECLARE_OP)
+                    CORE_OPS(DECLARE_OP)
 #undef DECLARE_OP
 
-/* The op of that name, or NULL. */
-const OpDefinition *op_definition_find(const char *name);
+    /* The op of that name, or NULL. */
+    const OpDefinition *op_definition_find(const char *name);
 
 /* Constants. `data` is aligned and lives as long as the context; it is not copied. */
 
@@ -126,6 +126,7 @@ typedef struct Permutation {
 } Permutation;
 
 Permutation op_permutation(const Op *transpose);
+Permutation permutation_inverse(Permutation permutation);
 /* Axis k of the result is axis `permutation[k]` of the operand. */
 Value *ir_transpose(Value *operand, const int *permutation);
 /* Moves one axis, keeping the order of the others. */
@@ -139,6 +140,10 @@ Value *ir_concat(Value *const *operands, int count, int axis);
 Value *ir_pad(Value *operand, const Dim *const *before, const Dim *const *after, Value *filler);
 /* Replaces `axis` by the axes of `indices`, each of which is required to lie within it. */
 Value *ir_gather(Value *operand, int axis, Value *indices, const char *what);
+
+/* A tensor of `height` rows of zeros, to which row k of `rows` is added at `ids[k]`. The caller
+ * knows the ids to lie within it. This is the sparse gradient of a gather. */
+Value *ir_scatter_rows(Value *ids, Value *rows, const Dim *height);
 
 enum { PANEL_WIDTH = 16 };
 
@@ -219,6 +224,8 @@ void ir_array_truncate(Value *array, Value *length);
 Value *ir_array_length(Value *array); /* i64, of rank 0 */
 /* The item is required to exist, and to have this type. Each NULL in `shape` becomes a symbol. */
 Value *ir_array_read(Value *array, Value *index, Element element, Shape shape);
+/* Removes an item of that type and returns it, or returns zeros if there is none. */
+Value *ir_array_take(Value *array, Value *index, Element element, Shape shape);
 /* All items, joined along `axis` of the result, which under `stack` is a new one. */
 Value *ir_array_join(Value *array, int axis, bool stack, Element element, Shape shape);
 

@@ -97,7 +97,7 @@ static bool is_unused(const Op *op) {
 
 /* Takes back the uses of `op`, and of each op that thereby loses its last. */
 static void release(Op *op) {
-    VECTOR(Op *) pending = {0};
+    Ops pending = {0};
     PUSH(op->module->context, &pending, op);
     while (pending.count > 0) {
         const Op *released = pending.items[--pending.count];
@@ -121,7 +121,7 @@ static void admit(Block *block, int first) {
 
 static void rewrite_block(Module *module, Block *block, Rewriter *rewrite, void *state) {
     const Block old = *block;
-    block->ops = (Block){0}.ops;
+    block->ops = (Ops){0};
     Block *outer = module_enter(module, block);
     EACH(k, old.ops) {
         Op *op = old.ops.items[k];

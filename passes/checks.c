@@ -3,8 +3,6 @@
  * no sense. The checks keep their order, as the first to fail tells the cause best. */
 #include "passes/passes.h"
 
-typedef VECTOR(Op *) Ops;
-
 typedef struct Placement {
     Map followers; /* of each symbol of the block: the checks that follow its definition */
     Ops *latest;
@@ -35,7 +33,7 @@ static void hoist_in_block(Context *context, Block *block) {
         }
     }
     const Block old = *block;
-    block->ops = (Block){0}.ops;
+    block->ops = (Ops){0};
     EACH(k, old.ops) {
         EACH(c, before[k]) {
             PUSH(context, &block->ops, before[k].items[c]);

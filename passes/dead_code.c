@@ -1,11 +1,36 @@
 /* Removes the ops that have no effect and that no output depends on, through a value or a symbol.
- * An `if` or a `while` that stays keeps all of its results. */
+ * An `if` or a `while` that stays keeps all of its results. Writes to an array that is never read
+ * have no effect. */
 #include "passes/passes.h"
 
-static bool has_effect(const Op *op) {
+/* Marks the arrays that anything but a write uses. */
+static void mark_read_arrays(Map *read, const Block *block) {
+    EACH(k, block->ops) {
+        const Op *op = block->ops.items[k];
+        for (int i = op->definition == &op_array_write; i < op->operands.count; i++) {
+            if (op->operands.items[i]->is_array) {
+                map_put_pointer(read, op->operands.items[i]->op, op);
+            }
+        }
+        EACH(b, op->blocks) {
+            mark_read_arrays(read, op->blocks.items[b]);
+        }
+    }
+    EACH(k, block->results) {
+        if (block->results.items[k]->is_array) {
+            map_put_pointer(read, block->results.items[k]->op, block);
+        }
+    }
+}
+
+static bool has_effect(const Map *live, const Op *op) {
+    if (op->definition == &op_array_write) {
+        const Op *creation = value_defined_by(op->operands.items[0], &op_array_create);
+        return !creation || creation->attributes.count > 0 || map_get_pointer(live, creation);
+    }
     EACH(b, op->blocks) {
         EACH(k, op->blocks.items[b]->ops) {
-            if (has_effect(op->blocks.items[b]->ops.items[k])) {
+            if (has_effect(live, op->blocks.items[b]->ops.items[k])) {
                 return true;
             }
         }
@@ -32,7 +57,7 @@ static bool is_live(const Map *live, const Op *op) {
     EACH(k, op->symbols) {
         is_needed |= map_get_pointer(live, op->symbols.items[k]) != NULL;
     }
-    return is_needed || has_effect(op);
+    return is_needed || has_effect(live, op);
 }
 
 /* Goes backwards, so that each op is met after all of its users. */
@@ -70,5 +95,6 @@ void remove_dead_code(Module *module) {
             mark_value(&live, port->lod[level]);
         }
     }
+    mark_read_arrays(&live, module->body);
     sweep(&live, module->body);
 }

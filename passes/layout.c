@@ -5,14 +5,6 @@
  * the original and transpose its result instead. Whole networks thus end up channels last. */
 #include "passes/passes.h"
 
-static Permutation inverse_of(Permutation permutation) {
-    Permutation inverse = permutation;
-    for (int axis = 0; axis < permutation.rank; axis++) {
-        inverse.axes[permutation.axes[axis]] = axis;
-    }
-    return inverse;
-}
-
 static Index index_permute(Index index, Permutation permutation) {
     Index permuted = {0};
     for (int axis = 0; axis < permutation.rank; axis++) {
@@ -42,7 +34,7 @@ static const Op *leading_transpose(const Op *op) {
 }
 
 static Value *sink_elementwise(const Op *op, Permutation permutation) {
-    const Permutation inverse = inverse_of(permutation);
+    const Permutation inverse = permutation_inverse(permutation);
     Op *sunk = op_create_like(op);
     EACH(k, op->operands) {
         Value *operand = op->operands.items[k];
@@ -64,7 +56,7 @@ static Value *sink_reduce(const Op *op, Permutation permutation) {
 
 static Value *sink_assume(const Op *op, Permutation permutation) {
     return ir_retype(op->operands.items[0]->op->operands.items[0],
-                     shape_permute(op_result(op)->shape, inverse_of(permutation).axes));
+                     shape_permute(op_result(op)->shape, permutation_inverse(permutation).axes));
 }
 
 /* Makes loads read what was transposed, and reads of the result follow its new order. */
@@ -74,14 +66,14 @@ static const Expr *reorder_access(const Expr *expr, void *inverse) {
                          index_permute(expr_index(expr), *(const Permutation *)inverse));
     }
     const Op *transpose = expr->value ? value_defined_by(expr->value, &op_transpose) : NULL;
-    return transpose ? expr_load_if(
-                           expr_predicate(expr), transpose->operands.items[0],
-                           index_permute(expr_index(expr), inverse_of(op_permutation(transpose))))
+    return transpose ? expr_load_if(expr_predicate(expr), transpose->operands.items[0],
+                                    index_permute(expr_index(expr),
+                                                  permutation_inverse(op_permutation(transpose))))
                      : expr;
 }
 
 static Value *sink_loop(const Op *op, Permutation permutation) {
-    Permutation inverse = inverse_of(permutation);
+    Permutation inverse = permutation_inverse(permutation);
     Nests nests = {0};
     EACH(k, op->nests) {
         const Nest *original = &op->nests.items[k];
@@ -189,7 +181,7 @@ static Value *sink_reshape(const Op *op) {
         }
     }
     Value *reshaped = ir_reshape(ir_transpose(operand, before.axes), shape_permute(to, after.axes));
-    return ir_transpose(reshaped, inverse_of(after).axes);
+    return ir_transpose(reshaped, permutation_inverse(after).axes);
 }
 
 typedef Value *Sinker(const Op *op, Permutation permutation);

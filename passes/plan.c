@@ -242,7 +242,7 @@ static void plan_block(Module *module, Block *block, int *segment_count) {
         }
     }
     const Block old = *block;
-    block->ops = (Block){0}.ops;
+    block->ops = (Ops){0};
     Segment *pending = NULL; /* waits for the checks that come first */
     EACH(k, old.ops) {
         Op *op = old.ops.items[k];

@@ -116,7 +116,7 @@ static const char *declare_extents(Writer *writer, const Op *op, Shape shape) {
     return name;
 }
 
-/* For array_read and array_join. `selection` is the arguments that say which items. */
+/* For the ops that give items. `selection` is the arguments that say which items. */
 static void write_array_reading(Writer *writer, const Op *op, const char *selection) {
     Listing *listing = &writer->listing;
     const Value *result = op_result(op);
@@ -167,7 +167,7 @@ void write_array_op(Writer *writer, const Op *op) {
         return;
     }
     const char *index = string_printf(context, "*%s", writer_value(writer, op->operands.items[1]));
-    if (op->definition == &op_array_read) {
+    if (op->definition == &op_array_read || op->definition == &op_array_take) {
         write_array_reading(writer, op, index);
         return;
     }

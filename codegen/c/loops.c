@@ -97,6 +97,15 @@ static int shared_axes(const FlatNest *flat, double cost) {
     return count;
 }
 
+/* How many loops enclose the test of the guard. */
+static int guard_depth(const Nest *nest) {
+    int depth = nest->extents.rank;
+    while (depth > 0 && !nest->guard->has_self && !(nest->guard->indices >> (depth - 1) & 1U)) {
+        depth--;
+    }
+    return depth;
+}
+
 static const char *pragma_of(const FlatNest *flat, int axis) {
     const Nest *nest = &flat->nest;
     int vector_axis = nest->extents.rank - 1;
@@ -107,7 +116,8 @@ static const char *pragma_of(const FlatNest *flat, int axis) {
     /* The pragma speaks for the loop within too: clang would reorder the steps of a short scan. */
     const unsigned covered = (1U << nest->extents.rank) - (1U << axis);
     if (axis != vector_axis || (covered & ~flat->independent_axes) || nest->value->has_reduce ||
-        nest_is_conditional(nest)) {
+        (nest->guard && guard_depth(nest) > axis) ||
+        nest_is_conditional(&(Nest){.rank = 1, .index = nest->index, .value = nest->value})) {
         return NULL;
     }
     return axis == 0 && dim_is_constant(nest->extents.dims[0]) ? "PDRT_INDEPENDENT"
@@ -166,10 +176,18 @@ static Bounds shared_bounds(Body *body, int axis, int shared) {
     return bounds;
 }
 
+static void open_guard(Body *body, int depth) {
+    const Nest *nest = &body->flat->nest;
+    if (nest->guard && guard_depth(nest) == depth) {
+        body_open(body, string_printf(body->context, "if (%s)", body_expr(body, nest->guard).text));
+    }
+}
+
 static void write_loops(Body *body, int shared) {
     const Nest *nest = &body->flat->nest;
     const Exprs reductions = body_strip_reductions(body);
     for (int axis = 0; axis < nest->extents.rank; axis++) {
+        open_guard(body, axis);
         const bool is_cut_short = axis == nest->extents.rank - 1 && body->flat->last_end;
         const Dim *end = is_cut_short ? body->flat->last_end : nest->extents.dims[axis];
         const Bounds bounds = axis < shared ? shared_bounds(body, axis, shared)
@@ -180,9 +198,7 @@ static void write_loops(Body *body, int shared) {
             body_open_axis(body, axis, pragma_of(body->flat, axis), bounds.first, bounds.end);
         }
     }
-    if (nest->guard) {
-        body_open(body, string_printf(body->context, "if (%s)", body_expr(body, nest->guard).text));
-    }
+    open_guard(body, nest->extents.rank);
     const char *subscript = body_expr(body, nest->index.at[0]).text;
     body_line(body, "result[%s] = %s;", subscript, body_expr(body, nest->value).text);
 }

@@ -79,6 +79,7 @@ static void write_op(Writer *writer, const Op *op) {
                  {&op_array_write, write_array_op},
                  {&op_array_truncate, write_array_op},
                  {&op_array_read, write_array_op},
+                 {&op_array_take, write_array_op},
                  {&op_array_length, write_array_op},
                  {&op_array_join, write_array_op}};
     for (size_t k = 0; k < COUNT_OF(table); k++) {

@@ -155,6 +155,8 @@ const OpDefinition op_array_write = {"array_write",         3,          0,   0,
 const OpDefinition op_array_truncate = {"array_truncate",      2,          0,   0,
                                         ARRAY | OP_HAS_EFFECT, array_rule, NULL};
 const OpDefinition op_array_read = {"array_read", 2, 1, 0, READS_ITEMS, array_rule, NULL};
+const OpDefinition op_array_take = {"array_take", 2,   1, 0, READS_ITEMS | OP_HAS_EFFECT,
+                                    array_rule,   NULL};
 const OpDefinition op_array_length = {"array_length", 1, 1, 0, ARRAY, array_length_rule, NULL};
 const OpDefinition op_array_join = {"array_join", 1, 1, 0, READS_ITEMS, array_join_rule, NULL};
 
@@ -203,6 +205,10 @@ Value *ir_array_length(Value *array) {
 
 Value *ir_array_read(Value *array, Value *index, Element element, Shape shape) {
     return finish_reading(start_array_op(&op_array_read, array, index), element, shape);
+}
+
+Value *ir_array_take(Value *array, Value *index, Element element, Shape shape) {
+    return finish_reading(start_array_op(&op_array_take, array, index), element, shape);
 }
 
 Value *ir_array_join(Value *array, int axis, bool stack, Element element, Shape shape) {

@@ -28,6 +28,14 @@ Permutation op_permutation(const Op *op) {
     return permutation;
 }
 
+Permutation permutation_inverse(Permutation permutation) {
+    Permutation inverse = permutation;
+    for (int axis = 0; axis < permutation.rank; axis++) {
+        inverse.axes[permutation.axes[axis]] = axis;
+    }
+    return inverse;
+}
+
 static void transpose_rule(Op *op) {
     const Value *operand = op->operands.items[0];
     const Permutation permutation = op_permutation(op);
@@ -304,6 +312,39 @@ Value *ir_gather(Value *operand, int axis, Value *indices, const char *what) {
     op_set_integer(op, "axis", axis);
     op_check(op);
     ir_check_range(indices, dim_constant(op->module, 0), operand->shape.dims[axis], what);
+    return op_finish(op);
+}
+
+static void scatter_rows_rule(Op *op) {
+    const Value *ids = op->operands.items[0];
+    const Value *rows = op->operands.items[1];
+    op_expect(op,
+              !element_is_float(ids->element) && ids->shape.rank == 1 && rows->shape.rank > 0 &&
+                  rows->shape.dims[0] == ids->shape.dims[0],
+              "an integer id for each row");
+    op_infer_result(op, rows->element, shape_with(rows->shape, 0, op_dim(op, "height")));
+}
+
+static Value *lower_scatter_rows(const Op *op) {
+    Value *rows = op->operands.items[1];
+    const Shape shape = op_result(op)->shape;
+    const Index from = index_of(rows->shape);
+    const Index to =
+        index_with(from, 0, expr_cast(expr_load(op->operands.items[0], from), ELEMENT_I64));
+    const Expr *sum =
+        expr_add(expr_self(op->module, rows->element, shape.rank, to), expr_load(rows, from));
+    const Nest nests[] = {nest_map(shape, expr_like(sum, 0)),
+                          {rows->shape, shape.rank, to, sum, NULL}};
+    return ir_loop(rows->element, shape, nests, COUNT_OF(nests));
+}
+
+const OpDefinition op_scatter_rows = {"scatter_rows",    2, 1, 0, 0, scatter_rows_rule,
+                                      lower_scatter_rows};
+
+Value *ir_scatter_rows(Value *ids, Value *rows, const Dim *height) {
+    Op *op = start(&op_scatter_rows, ids);
+    op_add_argument(op, rows);
+    op_set_dim(op, "height", height);
     return op_finish(op);
 }
 

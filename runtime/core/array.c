@@ -31,6 +31,13 @@ static array_item *item_at(const pdrt_array *array, int64_t index) {
     return (void *)(array->store.data + slot_at(array, index)->offset);
 }
 
+/* The rank of an item that was removed, whose slot can be used again. */
+enum { TAKEN = -1 };
+
+static bool is_present(const pdrt_array *array, int64_t index) {
+    return slot_at(array, index)->capacity > 0 && item_at(array, index)->rank != TAKEN;
+}
+
 static int64_t tensor_bytes(pdrt_element element, int rank, const int64_t *shape) {
     return PDRT_PRODUCT(pdrt_product(rank, shape), pdrt_element_bytes(element));
 }
@@ -114,7 +121,7 @@ static pdrt_status check_item(pdrt_context *context, const pdrt_array *array, in
         return pdrt_fail(context, PDRT_BAD_INPUT, "index {} is outside an array of length {}",
                          PDRT_NUMBERS(index, array->length));
     }
-    if (slot_at(array, index)->capacity == 0) {
+    if (!is_present(array, index)) {
         return pdrt_fail(context, PDRT_BAD_INPUT, "item {} of the array was never written", &index);
     }
     const array_item *item = item_at(array, index);
@@ -143,6 +150,20 @@ pdrt_status pdrt_array_read(pdrt_context *context, const pdrt_array *array, int6
         shape[axis] = item->shape[axis];
     }
     return pdrt_keep(context, chunk, item->shape + rank, tensor_bytes(element, rank, shape), data);
+}
+
+pdrt_status pdrt_array_take(pdrt_context *context, pdrt_array *array, int64_t index, int chunk,
+                            pdrt_element element, int rank, int64_t *shape, const void **data) {
+    if (index >= 0 && index < array->length && is_present(array, index)) {
+        PDRT_TRY(pdrt_array_read(context, array, index, chunk, element, rank, shape, data));
+        item_at(array, index)->rank = TAKEN;
+        return PDRT_OK;
+    }
+    const int64_t bytes = tensor_bytes(element, rank, shape);
+    char *zeros = NULL;
+    PDRT_TRY(pdrt_reserve(context, chunk, bytes, &zeros));
+    *data = memset(zeros, 0, (size_t)bytes);
+    return PDRT_OK;
 }
 
 /* Checks that the items fit together, and completes the shape of the result. */

@@ -35,6 +35,10 @@ pdrt_status pdrt_array_read(pdrt_context *context, const pdrt_array *array, int6
                             int chunk, pdrt_element element, int rank, int64_t *shape,
                             const void **data);
 
+/* Also removes the item. `shape` must be complete, and an absent item gives zeros. */
+pdrt_status pdrt_array_take(pdrt_context *context, pdrt_array *array, int64_t index, int chunk,
+                            pdrt_element element, int rank, int64_t *shape, const void **data);
+
 /* Joins all items along `axis`. With `stack`, that is a new axis, so items have `rank - 1`. An
  * empty array gives 0 for each unknown extent. */
 pdrt_status pdrt_array_join(pdrt_context *context, const pdrt_array *array, int axis, int stack,

@@ -1,0 +1,29 @@
+/* The backward part of a saved program.
+ *
+ * A gradient op T_grad needs no importer: it is paired with the T that it differentiates, and
+ * becomes the vector-Jacobian product of the ops that T became. The saved wiring therefore holds.
+ * Gradients through control flow depend on Paddle's scopes, so there the whole backward part is
+ * replaced by one op, `gradients`, that differentiates all that came before it:
+ *
+ *     Loss, Loss@GRAD (optional), X -> X@GRAD; `stops` names the variables that no gradient passes.
+ */
+#ifndef FRONTEND_BACKWARD_H
+#define FRONTEND_BACKWARD_H
+
+#include "frontend/state.h"
+
+#define GRADIENT_SUFFIX "@GRAD"
+
+/* The ops of the main block, with `gradients` in place of a backward part that has blocks. */
+SourceOps backward_restate(Context *context, const SourceProgram *program);
+/* Pairs the gradient ops of the main block, and marks the variables that `gradients` names. */
+void backward_pair(Flow *flow);
+
+/* Imports an op that has a gradient op, keeping what that will need. */
+void import_traced(Import *import, const Importer *importer);
+/* What the importer of such an op is to read for an input, or NULL for the variable itself. */
+Value *traced_input(const Import *import, const char *slot, int index);
+/* The importer of every paired gradient op. */
+extern const Importer paired_gradient_importer;
+
+#endif
