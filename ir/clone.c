@@ -11,10 +11,10 @@ Value *cloned_value(const Cloner *cloner, Value *value) {
 static const Dim *cloned_atom(const Atom *atom, void *state) {
     Cloner *cloner = state;
     const Dim *copy = map_get_pointer(&cloner->copies, atom);
-    if (copy || !atom->extent) {
+    if (copy || atom->kind == ATOM_SYMBOL) {
         return copy;
     }
-    const Dim *extent = dim_substitute(atom->extent, cloned_atom, cloner);
+    const Dim *extent = atom->extent ? dim_substitute(atom->extent, cloned_atom, cloner) : NULL;
     if (atom->kind == ATOM_AXIS) {
         return dim_axis(atom->axis, extent);
     }
@@ -57,6 +57,11 @@ static const Expr *cloned_node(const Expr *expr, void *state) {
     default:
         return expr;
     }
+}
+
+const Expr *expr_with_new_counters(const Expr *expr) {
+    Cloner cloner = {expr->module, {.context = expr->module->context}};
+    return expr->has_reduce ? expr_rewrite(expr, cloned_node, &cloner) : expr;
 }
 
 Op *clone_operands(Cloner *cloner, const Op *op) {

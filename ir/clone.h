@@ -17,6 +17,9 @@ Shape cloned_shape(Cloner *cloner, Shape shape);
  * copy. */
 void cloner_bind(Cloner *cloner, const Value *value, Value *copy, Dims symbols);
 
+/* An equal expression that can be put inside any reduction, as it shares no counter with one. */
+const Expr *expr_with_new_counters(const Expr *expr);
+
 /* A copy of an op's operands and attributes, without results, symbols or blocks. */
 Op *clone_operands(Cloner *cloner, const Op *op);
 /* A whole copy, whose results and symbols then stand for the op's. It is in no block. */

@@ -1,4 +1,5 @@
 /* Decides which operands of a loop are better computed on the spot, and puts them there. */
+#include "ir/clone.h"
 #include "passes/fuse.h"
 
 #include <math.h>
@@ -113,7 +114,7 @@ static const Expr *inline_load(const Expr *expr, void *operand) {
         index =
             index_unflatten(index_flatten(expr->module, index, expr->value->shape), source->shape);
     }
-    return expr_substitute(op_map_value(source->op), index);
+    return expr_substitute(expr_with_new_counters(op_map_value(source->op)), index);
 }
 
 static bool is_regular(const Nest *nest, const Value *result) {

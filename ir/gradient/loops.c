@@ -72,8 +72,8 @@ static const Expr *first_extreme(const Walk *walk, Exprs chain, const Expr *adjo
     const Expr *place = expr_integer(item->module, 0);
     EACH(k, chain) {
         const Expr *const *bounds = chain.items[k]->operands;
-        place = expr_add(expr_multiply(place, expr_subtract(bounds[1], bounds[0])),
-                         expr_subtract(expr_dim(chain.items[k]->dim), bounds[0]));
+        place = k > 0 ? expr_multiply(place, expr_subtract(bounds[1], bounds[0])) : place;
+        place = expr_add(place, expr_subtract(expr_dim(chain.items[k]->dim), bounds[0]));
     }
     const Expr *extreme = map_get_pointer(&walk->stored, chain.items[0]);
     const Expr *first =
