@@ -20,6 +20,10 @@ if(PDCC_SANITIZE)
   string(APPEND emitted_flags " -O0 -fsanitize=address,undefined -fno-sanitize-recover=all")
 endif()
 list(APPEND script_environment CC=${CMAKE_C_COMPILER} CFLAGS=${emitted_flags})
+find_program(PDCC_LLD ld.lld) # it links the sanitizers' runtimes in half the time
+if(PDCC_SANITIZE AND PDCC_LLD)
+  list(APPEND script_environment LDFLAGS=-fuse-ld=lld)
+endif()
 
 # pdcc_script_test(NAME SCRIPT ARGUMENTS...): a Python script that runs pdcc, as the test NAME.
 function(pdcc_script_test name script)
