@@ -76,7 +76,8 @@ static Stack read_stack(Import *import, Mode mode) {
 }
 
 static void run_stack(Import *import, Stack *stack) {
-    if (stack->parameters.count != 4 * stack->layers * stack->directions) {
+    if (!stack->parameters.items ||
+        stack->parameters.count != 4 * stack->layers * stack->directions) {
         import_fail(import, "WeightList needs four tensors for each layer and direction");
     }
     Value *x = f32_input(import, "Input", 3);

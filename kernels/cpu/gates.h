@@ -42,16 +42,12 @@ PDRT_INLINE int64_t pdrt_packed_size(int64_t depth, int64_t columns) {
     return depth * pdrt_round_up(columns, PDRT_PANEL);
 }
 
-/* For PDRT_EACH_VECTOR: target = left * right + addend, which may be NULL. */
+/* For PDRT_EACH_VECTOR: target = left * right. */
 PDRT_INLINE void pdrt_multiply_lanes(float *target, const float *left, const float *right,
-                                     const float *addend, int64_t c, int64_t lanes) {
-    const pdrt_vector a = pdrt_vector_load_first(left + c, lanes);
-    const pdrt_vector b = pdrt_vector_load_first(right + c, lanes);
-    pdrt_vector_store_first(target + c,
-                            addend
-                                ? pdrt_vector_fma(a, b, pdrt_vector_load_first(addend + c, lanes))
-                                : pdrt_vector_multiply(a, b),
-                            lanes);
+                                     int64_t c, int64_t lanes) {
+    const pdrt_vector product = pdrt_vector_multiply(pdrt_vector_load_first(left + c, lanes),
+                                                     pdrt_vector_load_first(right + c, lanes));
+    pdrt_vector_store_first(target + c, product, lanes);
 }
 
 PDRT_ISA_END

@@ -49,7 +49,7 @@ static void step_resetting_state(const void *arguments, const pdrt_live *live) {
         float *own = gates + i * 2 * size;
         pdrt_activate(shape->gate_activation, own, own, live->inputs[i], 2 * size);
         PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, reset_states + i * size, own + size,
-                         states + i * size, NULL);
+                         states + i * size);
     }
     pdrt_gate_product(live, reset_states, size, size, panels + gate_floats, bias + 2 * size,
                       candidates);
@@ -71,7 +71,7 @@ static void step_resetting_product(const void *arguments, const pdrt_live *live)
         float *gates = live->scratch + i * 3 * size;
         float *candidate = gates + 2 * size;
         pdrt_activate(shape->gate_activation, gates, gates, live->inputs[i], 2 * size);
-        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, candidate, candidate, gates, NULL);
+        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, candidate, candidate, gates);
         update_state(shape, live->inputs[i], gates + size, candidate, states + i * size);
     }
 }

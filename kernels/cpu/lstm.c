@@ -20,9 +20,16 @@ static void limit(float *values, int64_t count, float bound) {
     }
 }
 
-/* Adds to a gate what it sees of the cell. */
-static void peep(float *gate, const float *peepholes, const float *state, int64_t size) {
-    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, gate, peepholes, state, gate);
+PDRT_INLINE void add_product_lanes(float *sum, const float *left, const float *right, int64_t c,
+                                   int64_t lanes) {
+    const pdrt_vector total = pdrt_vector_fma(pdrt_vector_load_first(left + c, lanes),
+                                              pdrt_vector_load_first(right + c, lanes),
+                                              pdrt_vector_load_first(sum + c, lanes));
+    pdrt_vector_store_first(sum + c, total, lanes);
+}
+
+static void add_product(float *sum, const float *left, const float *right, int64_t size) {
+    PDRT_EACH_VECTOR(size, add_product_lanes, sum, left, right);
 }
 
 /* `gates` holds the product with the hidden state, and is overwritten. */
@@ -34,21 +41,21 @@ static void update_cell(const pdrt_lstm_shape *shape, const float *input, float 
     float *forget = admit + size;
     float *reveal = gates + 3 * size;
     if (peepholes) {
-        peep(admit, peepholes, state, size);
-        peep(forget, peepholes + size, state, size);
+        add_product(admit, peepholes, state, size);
+        add_product(forget, peepholes + size, state, size);
     }
     pdrt_activate(shape->gate_activation, admit, admit, input + (admit - gates), 2 * size);
     pdrt_activate(shape->candidate_activation, candidate, candidate, input + (candidate - gates),
                   size);
-    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, state, state, forget, NULL);
-    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, state, candidate, admit, state);
+    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, state, state, forget);
+    add_product(state, candidate, admit, size);
     limit(state, size, shape->cell_limit);
     if (peepholes) {
-        peep(reveal, peepholes + 2 * size, state, size);
+        add_product(reveal, peepholes + 2 * size, state, size);
     }
     pdrt_activate(shape->gate_activation, reveal, reveal, input + 3 * size, size);
     pdrt_activate(shape->cell_activation, output, state, NULL, size);
-    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, output, output, reveal, NULL);
+    PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, output, output, reveal);
 }
 
 static void project(const pdrt_lstm_shape *shape, const pdrt_live *live, const float *outputs,
