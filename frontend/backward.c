@@ -68,7 +68,7 @@ Value *traced_input(const Import *import, const char *slot, int index) {
 
 static void seed_cotangents(const Import *import, const Trace *trace, Gradients *gradients) {
     const FlowOp *op = import_flow_op(import);
-    EACH(k, op->reads) {
+    EACH(k, op->primals) {
         Value *result = map_get_pointer(&trace->outputs, op->primals.items[k]);
         Value *cotangent = variable_content(import, op->reads.items[k]).value;
         if (result && cotangent && element_is_float(result->element)) {
@@ -109,6 +109,10 @@ static void import_paired_gradient(Import *import) {
                                 gradient_of(gradients, source->value), source->lod);
             }
         }
+    }
+    const Importer *amendment = map_get(&import->state->importers, import->op->type);
+    if (amendment) {
+        amendment->import(import);
     }
 }
 

@@ -14,6 +14,10 @@
 
 #define GRADIENT_SUFFIX "@GRAD"
 
+/* The variant of a gradient op's importer that runs after the derived gradient, to replace some of
+ * its outputs. Any other importer of a gradient op stands alone. */
+enum { AMENDS_GRADIENT = INT16_MAX };
+
 /* The ops of the main block, with `gradients` in place of a backward part that has blocks. */
 SourceOps backward_restate(Context *context, const SourceProgram *program);
 /* Pairs the gradient ops of the main block, and marks the variables that `gradients` names. */

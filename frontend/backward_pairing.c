@@ -121,7 +121,8 @@ void backward_pair(Flow *flow) {
         if (string_equals(type, "gradients")) {
             mark_variables(flow, op->source);
         }
-        if (map_get(&importers, type)) {
+        const Importer *importer = map_get(&importers, type);
+        if (importer && importer->variant != AMENDS_GRADIENT) {
             if (!map_get(&candidates, type)) {
                 map_put(&candidates, type, NEW(context, Candidates));
             }
@@ -133,7 +134,11 @@ void backward_pair(Flow *flow) {
         FlowOp *forward =
             type ? find_forward(context, op->source, map_get(&candidates, type)) : NULL;
         if (forward) {
+            const FlowVariables reads = op->reads;
             pair(flow, op, forward);
+            for (int k = 0; importer && k < reads.count; k++) {
+                PUSH(context, &op->reads, reads.items[k]);
+            }
         }
     }
 }

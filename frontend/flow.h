@@ -31,7 +31,8 @@ typedef struct FlowOp {
     bool *is_output_live;
     uint64_t *live_after;               /* only for ops that have blocks, and select_input */
     VECTOR(const SourceOp *) gradients; /* the gradient ops that are paired with it */
-    /* For such a gradient op: its forward op, and that op's output for each variable it reads. */
+    /* For such a gradient op: its forward op, and that op's output for each cotangent, which come
+     * first in `reads`. */
     struct FlowOp *forward;
     FlowVariables primals;
 } FlowOp;

@@ -10,6 +10,8 @@
 /* `value` again, but opaque: no builder looks through it or folds it, so the ops built on it can be
  * told from those before. No gradient passes one that `stops`. */
 Value *ir_barrier(Value *value, bool stops);
+/* A barrier that gives `value`, but is differentiated as if it gave `surrogate`. */
+Value *ir_with_gradient_of(Value *value, Value *surrogate);
 /* Barriers last only while a module is being built. */
 void module_remove_barriers(Module *module);
 

@@ -19,11 +19,11 @@
 /* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
-                    CORE_OPS(DECLARE_OP)
+CORE_OPS(DECLARE_OP)
 #undef DECLARE_OP
 
-    /* The op of that name, or NULL. */
-    const OpDefinition *op_definition_find(const char *name);
+/* The op of that name, or NULL. */
+const OpDefinition *op_definition_find(const char *name);
 
 /* Constants. `data` is aligned and lives as long as the context; it is not copied. */
 
@@ -150,6 +150,8 @@ enum { PANEL_WIDTH = 16 };
 /* [..., rows, columns] -> [..., ceil(columns / 16), rows, 16], padded with zeros: the panels that
  * kernels read. It is computed at build time for a constant. */
 Value *ir_pack(Value *matrices);
+/* The reverse, for matrices of that many columns. */
+Value *ir_unpack(Value *panels, const Dim *columns);
 
 /* Ops that have kernels. They take any element type that makes sense; f32 is the fast one. */
 

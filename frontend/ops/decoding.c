@@ -6,6 +6,9 @@
 #include "frontend/operands.h"
 #include "frontend/rows.h"
 #include "frontend/state.h"
+#include "ir/gradient.h"
+
+#include <math.h>
 
 /* The sequences of a slot, which is padded batch-major if the op has `length_slot`. */
 static Spans input_spans(Import *import, const char *slot, const char *length_slot) {
@@ -218,12 +221,18 @@ static void import_warpctc(Import *import) {
         ir_require_equal(spans.count, labels.count, "the sequences of Logits and of Label");
     Op *call = CALL("ctc_loss", spans.starts, spans.lengths, logits, labels.starts, labels.lengths,
                     input_tokens(import, "Label", "LabelLength"));
+    op_set_dim(call, "rows", logits->shape.dims[0]);
     op_set_dim(call, "sequences", count);
     op_set_dim(call, "stride", spans.stride);
     op_set_dim(call, "classes", logits->shape.dims[1]);
     op_set_dim(call, "blank", blank);
     op_add_result(call, ELEMENT_F32, SHAPE(count));
-    output(import, "Loss", ir_cast(as_column(op_finish(call)), input(import, "Logits")->element));
+    Value *losses = op_finish(call);
+    if (attribute_bool(import, "norm_by_times", false)) {
+        Value *steps = ir_clamp(ir_cast(spans.lengths, ELEMENT_F32), 1, INFINITY);
+        losses = ir_with_gradient_of(losses, ir_divide(losses, ir_retype(steps, losses->shape)));
+    }
+    output(import, "Loss", ir_cast(as_column(losses), input(import, "Logits")->element));
 }
 
 static void import_edit_distance(Import *import) {

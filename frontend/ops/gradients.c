@@ -2,6 +2,7 @@
  * whole backward part, and those whose result in Paddle is no true derivative. */
 #include "frontend/backward.h"
 #include "frontend/indices.h"
+#include "frontend/offsets.h"
 #include "frontend/operands.h"
 #include "ir/gradient.h"
 
@@ -44,7 +45,55 @@ static void import_lookup_table_grad(Import *import) {
     output(import, "W" GRADIENT_SUFFIX, ir_scatter_rows(ids, rows, table->shape.dims[0]));
 }
 
+/* The shows and clicks themselves go back in place of their gradient, for a table to add up. */
+static void import_cvm_grad(Import *import) {
+    Value *x = input_of_rank(import, "X", 2);
+    const Dim *two = dim_constant(import->module, 2);
+    const Dim *width = dim_plus(x->shape.dims[1], -2);
+    const bool has_counts = attribute_bool(import, "use_cvm", true);
+    Value *rest = input_as(import, "Y" GRADIENT_SUFFIX, x->element,
+                           shape_with(x->shape, 1, has_counts ? x->shape.dims[1] : width));
+    Value *counts = ir_assume_dim(input_of_rank(import, "CVM", 2), 1, two, "CVM");
+    const Lod lod = input_lod(import, "X", 0);
+    if (lod.levels > 0) {
+        Value *owners = offsets_owners(lod.offsets[lod.levels - 1], x->shape.dims[0]);
+        counts = ir_gather(counts, 0, owners, "a sequence");
+    }
+    Value *parts[] = {counts, has_counts ? ir_slice(rest, 1, two, width, 1) : rest};
+    output(import, "X" GRADIENT_SUFFIX, ir_concat(parts, 2, 1));
+}
+
+/* The batch's own statistics go back in place of the gradients of the running ones. */
+static void import_data_norm_grad(Import *import) {
+    if (!needs_output(import, "BatchSize" GRADIENT_SUFFIX) &&
+        !needs_output(import, "BatchSum" GRADIENT_SUFFIX) &&
+        !needs_output(import, "BatchSquareSum" GRADIENT_SUFFIX)) {
+        return;
+    }
+    if (attribute_integer(import, "slot_dim", -1) > 0) {
+        import_fail(import, "slot_dim is not supported where the statistics are trained");
+    }
+    Value *x = input_of_rank(import, "X", 2);
+    const Shape row = SHAPE(x->shape.dims[1]);
+    Value *count = ir_dim(x->element, x->shape.dims[0]);
+    Value *centred = ir_subtract(x, input_as(import, "Means", x->element, row));
+    Value *squares = ir_reduce(FUNCTION_ADD, ir_multiply(centred, centred), 1U);
+    output(import, "BatchSize" GRADIENT_SUFFIX, ir_broadcast(count, row));
+    output(import, "BatchSum" GRADIENT_SUFFIX, ir_flatten(ir_reduce(FUNCTION_ADD, x, 1U)));
+    output(import, "BatchSquareSum" GRADIENT_SUFFIX,
+           ir_add(ir_flatten(squares), ir_times(count, attribute_real(import, "epsilon", 1e-4))));
+}
+
+/* Quantisation-aware training passes the gradient through the rounding as it is. */
+static void import_straight_through(Import *import) {
+    output(import, "X" GRADIENT_SUFFIX, input(import, "Out" GRADIENT_SUFFIX));
+}
+
 IMPORTERS(gradients) = {
+    {"fake_quantize_dequantize_grad", .import = import_straight_through},
+    {"stright_throuth_estimator_grad", .import = import_straight_through},
+    {"cvm_grad", import_cvm_grad, .lod_from = "X"},
+    {"data_norm_grad", import_data_norm_grad, .variant = AMENDS_GRADIENT},
     {"gradients", import_gradients,
      .limits = "It is pdcc's own, and stands for a backward part with loops or branches. Any other "
                "`T_grad` is derived from its `T`."},

@@ -7,13 +7,20 @@ static void barrier_rule(Op *op) {
     op_infer_result(op, op->operands.items[0]->element, op->operands.items[0]->shape);
 }
 
-static const OpDefinition op_barrier = {"barrier", 1, 1, 0, 0, barrier_rule, NULL};
+/* Its result is operand 0. Its gradient goes to operand 1, if it has one. */
+static const OpDefinition op_barrier = {"barrier", ANY_COUNT, 1, 0, 0, barrier_rule, NULL};
 
-Value *ir_barrier(Value *value, bool stops) {
+Value *ir_with_gradient_of(Value *value, Value *surrogate) {
     Op *op = op_create(value->module, &op_barrier);
     op_add_argument(op, value);
-    op_set_integer(op, "stops", stops);
+    if (surrogate) {
+        op_add_argument(op, surrogate);
+    }
     return op_finish(op);
+}
+
+Value *ir_barrier(Value *value, bool stops) {
+    return ir_with_gradient_of(value, stops ? NULL : value);
 }
 
 static bool remove_barrier(Op *op, void *state) {
@@ -115,8 +122,9 @@ static void mark_active(Gradients *gradients, Ops ops) {
             mark_blocks(gradients, op);
         } else if (op->definition == &op_array_write) {
             follow(gradients, op->operands.items[2], op->operands.items[0]);
-        } else if (any_is_active(gradients, op->operands) &&
-                   !(op->definition == &op_barrier && op_integer(op, "stops"))) {
+        } else if (op->definition == &op_barrier) {
+            follow(gradients, op->argument_count > 1 ? op->operands.items[1] : NULL, op_result(op));
+        } else if (any_is_active(gradients, op->operands)) {
             EACH(k, op->results) {
                 gradients_watch(gradients, op->results.items[k]);
             }
@@ -163,8 +171,8 @@ void differentiate_equivalent(Gradients *gradients, const Op *op, int first, Val
 static void differentiate(Gradients *gradients, Op *op) {
     const OpDefinition *definition = op->definition;
     if (definition == &op_barrier) {
-        if (is_active(gradients, op->operands.items[0])) {
-            gradients_add(gradients, op->operands.items[0], cotangent_of(gradients, op_result(op)));
+        if (op->argument_count > 1 && is_active(gradients, op->operands.items[1])) {
+            gradients_add(gradients, op->operands.items[1], cotangent_of(gradients, op_result(op)));
         }
     } else if (definition == &op_while) {
         differentiate_while(gradients, op);

@@ -42,6 +42,11 @@ void differentiate_loop(Gradients *gradients, const Op *loop);
 
 /* kernels.c */
 void differentiate_call(Gradients *gradients, const Op *call);
+/* A call of KERNEL_grad with the attributes and arguments of `call`. */
+Op *start_gradient_call(const Op *call);
+
+/* recurrence.c */
+void differentiate_recurrence(Gradients *gradients, const Op *call);
 
 /* control.c */
 void differentiate_while(Gradients *gradients, Op *loop);

@@ -101,12 +101,7 @@ static Value *gather_gradient(const Op *op, int k, Value *cotangent) {
 
 static Value *pack_gradient(const Op *op, int k, Value *cotangent) {
     const Shape shape = op->operands.items[k]->shape;
-    const int last = shape.rank - 1;
-    const Index from = index_of(shape);
-    const Expr *width = expr_integer(op->module, PANEL_WIDTH);
-    const Index place = index_with(from, last, expr_modulo(from.at[last], width));
-    const Expr *panel = expr_floor_divide(from.at[last], width);
-    return ir_generate(shape, expr_load(cotangent, index_insert(place, last - 1, panel)));
+    return ir_unpack(cotangent, shape.dims[shape.rank - 1]);
 }
 
 static Value *turned(Value *matrices) {

@@ -375,3 +375,13 @@ const OpDefinition op_pack = {"pack", 1, 1, 0, 0, pack_rule, lower_pack};
 Value *ir_pack(Value *matrices) {
     return op_finish(start(&op_pack, matrices));
 }
+
+Value *ir_unpack(Value *panels, const Dim *columns) {
+    const int last = panels->shape.rank - 2;
+    const Shape shape = shape_with(shape_remove(panels->shape, last - 1), last, columns);
+    const Index to = index_of(shape);
+    const Expr *width = expr_integer(panels->module, PANEL_WIDTH);
+    const Index place = index_with(to, last, expr_modulo(to.at[last], width));
+    const Expr *panel = expr_floor_divide(to.at[last], width);
+    return ir_generate(shape, expr_load(panels, index_insert(place, last - 1, panel)));
+}

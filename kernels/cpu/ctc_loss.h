@@ -7,6 +7,7 @@
 #include "runtime/core/step.h"
 
 typedef struct pdrt_ctc_loss_shape {
+    int64_t rows;
     int64_t sequences;
     int64_t stride;
     int64_t classes;

@@ -70,8 +70,10 @@ static void advance(const pdrt_recurrence *recurrence, pdrt_live *live, cursor *
         for (int k = 0; k < PDRT_STATES; k++) {
             const pdrt_state *state = &recurrence->states[k];
             float *current = live->states[k];
-            copy_row(state->history, cursors[i].row * walk->directions + live->direction, current,
-                     i, state->size);
+            if (state->history) {
+                copy_row(state->history, cursors[i].row * walk->directions + live->direction,
+                         current, i, state->size);
+            }
             if (ended) {
                 copy_row(state->final, live->direction * walk->sequences + cursors[i].sequence,
                          current, i, state->size);
@@ -149,11 +151,11 @@ pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence)
     for (int64_t s = 0; s < walk->sequences; s++) {
         job.steps += recurrence->lengths[s];
     }
-    job.worker_floats = whole_lines(job.capacity * recurrence->gates);
+    job.worker_floats = whole_lines(job.capacity * (recurrence->gates + recurrence->more_scratch));
     for (int k = 0; k < PDRT_STATES; k++) {
         const pdrt_state *state = &recurrence->states[k];
         job.worker_floats += 2 * whole_lines(job.capacity * state->size);
-        if (job.steps < walk->rows && state->size > 0) {
+        if (job.steps < walk->rows && state->size > 0 && state->history) {
             memset(state->history, 0,
                    (size_t)(walk->rows * walk->directions * state->size) * sizeof(float));
         }

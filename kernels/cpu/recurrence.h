@@ -23,7 +23,7 @@ typedef struct pdrt_walk {
 typedef struct pdrt_state {
     int64_t size;         /* 0 if the cell has no such state */
     const float *initial; /* [directions, sequences, size] */
-    float *history;       /* [rows, directions, size]; zero in rows of no sequence */
+    float *history;       /* [rows, directions, size]; zero in rows of no sequence; or NULL */
     float *final;         /* [directions, sequences, size] */
 } pdrt_state;
 
@@ -49,6 +49,7 @@ typedef struct pdrt_recurrence {
     pdrt_state states[PDRT_STATES];
     void (*step)(const void *cell, const pdrt_live *live);
     const void *cell;
+    int64_t more_scratch; /* for each live sequence, beyond what pdrt_live promises */
 } pdrt_recurrence;
 
 pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence);
