@@ -115,7 +115,7 @@ static void import_log_determinant(Import *import) {
         ir_unsqueeze(reduce_pivots(FUNCTION_MULTIPLY, sign_of(pivots), x->element), 0),
         ir_unsqueeze(reduce_pivots(FUNCTION_ADD, logarithms, x->element), 0)};
     Value *stacked = ir_concat(parts, COUNT_OF(parts), 0);
-    bool has_unit_batch = x->shape.rank == 2 && declared_output_rank(import, "Out") == 2;
+    bool has_unit_batch = x->shape.rank == 2 && saved_before(import, 2, 5);
     output(import, "Out", has_unit_batch ? ir_unsqueeze(stacked, 1) : stacked);
 }
 

@@ -193,6 +193,10 @@ static void import_arg_extremum(Import *import) {
 static void import_scan(Import *import) {
     Value *x = input(import, "X");
     bool flattens = attribute_bool(import, "flatten", false);
+    if (x->shape.rank == 0 && !flattens && import->variant != FUNCTION_MAX) {
+        output(import, "Out", x); /* even if the scan is exclusive */
+        return;
+    }
     x = flattens ? ir_flatten(x) : x;
     const char *name = import->variant == FUNCTION_MULTIPLY ? "dim" : "axis";
     int axis = flattens ? 0 : attribute_axis(import, name, -1, x->shape.rank);
