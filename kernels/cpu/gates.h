@@ -50,6 +50,20 @@ PDRT_INLINE void pdrt_multiply_lanes(float *target, const float *left, const flo
     pdrt_vector_store_first(target + c, product, lanes);
 }
 
+PDRT_INLINE void pdrt_add_product_lanes(float *sum, const float *left, const float *right,
+                                        int64_t c, int64_t lanes) {
+    const pdrt_vector total = pdrt_vector_fma(pdrt_vector_load_first(left + c, lanes),
+                                              pdrt_vector_load_first(right + c, lanes),
+                                              pdrt_vector_load_first(sum + c, lanes));
+    pdrt_vector_store_first(sum + c, total, lanes);
+}
+
+/* sum += left * right */
+static inline void pdrt_add_product(float *sum, const float *left, const float *right,
+                                    int64_t size) {
+    PDRT_EACH_VECTOR(size, pdrt_add_product_lanes, sum, left, right);
+}
+
 PDRT_ISA_END
 
 #endif

@@ -72,7 +72,7 @@ static void step_resetting_state(const pdrt_unwinding *unwinding, const pdrt_liv
         float *own = gates + i * 2 * size;
         pdrt_activate(shape->gate_activation, own, own, live->inputs[i], 2 * size);
         PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, products + i * size, own + size,
-                         previous + i * size, NULL);
+                         previous + i * size);
         copy(cell->candidate_rows + rows[i] * size, products + i * size, size);
     }
     pdrt_gate_product(live, products, size, size, panels + gate_floats, bias + 2 * size,
@@ -112,7 +112,7 @@ static void step_resetting_product(const pdrt_unwinding *unwinding, const pdrt_l
         float *d_input = unwinding->d_input + rows[i] * 3 * size;
         float *candidate = d_input + 2 * size;
         pdrt_activate(shape->gate_activation, own, own, live->inputs[i], 2 * size);
-        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, candidate, own + 2 * size, own, NULL);
+        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, candidate, own + 2 * size, own);
         pdrt_activate(shape->candidate_activation, candidate, candidate, live->inputs[i] + 2 * size,
                       size);
         unmix(shape, previous + i * size, own + size, candidate, carried + i * size);

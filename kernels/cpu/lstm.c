@@ -20,18 +20,6 @@ static void limit(float *values, int64_t count, float bound) {
     }
 }
 
-PDRT_INLINE void add_product_lanes(float *sum, const float *left, const float *right, int64_t c,
-                                   int64_t lanes) {
-    const pdrt_vector total = pdrt_vector_fma(pdrt_vector_load_first(left + c, lanes),
-                                              pdrt_vector_load_first(right + c, lanes),
-                                              pdrt_vector_load_first(sum + c, lanes));
-    pdrt_vector_store_first(sum + c, total, lanes);
-}
-
-static void add_product(float *sum, const float *left, const float *right, int64_t size) {
-    PDRT_EACH_VECTOR(size, add_product_lanes, sum, left, right);
-}
-
 /* `gates` holds the product with the hidden state, and is overwritten. */
 static void update_cell(const pdrt_lstm_shape *shape, const float *input, float *gates,
                         const float *peepholes, float *state, float *output) {
@@ -41,17 +29,17 @@ static void update_cell(const pdrt_lstm_shape *shape, const float *input, float 
     float *forget = admit + size;
     float *reveal = gates + 3 * size;
     if (peepholes) {
-        add_product(admit, peepholes, state, size);
-        add_product(forget, peepholes + size, state, size);
+        pdrt_add_product(admit, peepholes, state, size);
+        pdrt_add_product(forget, peepholes + size, state, size);
     }
     pdrt_activate(shape->gate_activation, admit, admit, input + (admit - gates), 2 * size);
     pdrt_activate(shape->candidate_activation, candidate, candidate, input + (candidate - gates),
                   size);
     PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, state, state, forget);
-    add_product(state, candidate, admit, size);
+    pdrt_add_product(state, candidate, admit, size);
     limit(state, size, shape->cell_limit);
     if (peepholes) {
-        add_product(reveal, peepholes + 2 * size, state, size);
+        pdrt_add_product(reveal, peepholes + 2 * size, state, size);
     }
     pdrt_activate(shape->gate_activation, reveal, reveal, input + 3 * size, size);
     pdrt_activate(shape->cell_activation, output, state, NULL, size);

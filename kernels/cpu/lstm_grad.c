@@ -37,8 +37,8 @@ static void activate_gates(const pdrt_lstm_shape *shape, const lstm_row *row, fl
     pdrt_activate(PDRT_GATE_IDENTITY, gates, gates, input, 4 * size);
     for (int k = 0; k < 3; k++) {
         if (peepholes) {
-            PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, peeping[k], peepholes + k * size,
-                             k < 2 ? row->old_cell : row->new_cell, peeping[k]);
+            pdrt_add_product(peeping[k], peepholes + k * size,
+                             k < 2 ? row->old_cell : row->new_cell, size);
         }
         pdrt_activate(shape->gate_activation, peeping[k], peeping[k], NULL, size);
     }
@@ -57,8 +57,7 @@ static void undo_gates(pdrt_lstm_shape shape, lstm_row row, const float *peephol
             row.d_hidden[c] * reveal * pdrt_gate_slope(shape.cell_activation, row.shown[c]);
     }
     if (peepholes) {
-        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, row.d_cell, peepholes + 2 * size, row.reveal,
-                         row.d_cell);
+        pdrt_add_product(row.d_cell, peepholes + 2 * size, row.reveal, size);
     }
     PDRT_INDEPENDENT
     for (int64_t c = 0; c < size; c++) {
@@ -72,8 +71,7 @@ static void undo_gates(pdrt_lstm_shape shape, lstm_row row, const float *peephol
         row.candidate[c] = d_cell * admit * pdrt_gate_slope(shape.candidate_activation, candidate);
     }
     for (int k = 0; peepholes && k < 2; k++) {
-        PDRT_EACH_VECTOR(size, pdrt_multiply_lanes, row.d_cell, peepholes + k * size,
-                         row.admit + k * size, row.d_cell);
+        pdrt_add_product(row.d_cell, peepholes + k * size, row.admit + k * size, size);
     }
 }
 
