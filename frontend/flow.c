@@ -91,6 +91,10 @@ static FlowOp resolve_op(Flow *flow, const FlowBlock *block, const SourceOp *sou
     for (int i = 0; i < source->outputs.count && !works_in_place(source); i++) {
         add_names(flow, &op.outputs, block->source, source->outputs.items[i].variables);
     }
+    for (int i = 0; i < op.outputs.count && source_slot(&source->outputs, "ParamOut").count > 0;
+         i++) {
+        op.outputs.items[i]->is_trained = true;
+    }
     op.is_output_live = NEW_ARRAY(flow->context, bool, op.outputs.count);
     EACH(i, source->attributes) {
         const SourceAttribute *attribute = &source->attributes.items[i];
@@ -247,8 +251,7 @@ static void mark_forward(const FlowOp *gradient) {
 
 static void mark_op(Flow *flow, const FlowBlock *block, FlowOp *op) {
     op->is_needed |= flow->needs_all || is_type(op->source, "yield") ||
-                     changes_live_variable(op, block->live) ||
-                     (flow->keeps_effects && has_assertion(op));
+                     changes_live_variable(op, block->live) || (!flow->is_cut && has_assertion(op));
     EACH(i, op->outputs) {
         const FlowVariable *variable = op->outputs.items[i];
         if (flow_is_live(block->live, variable) && !(variable->is_cut && block == flow->main)) {
@@ -297,6 +300,7 @@ static void mark_state(Flow *flow) {
     EACH(i, block->variables) {
         const FlowVariable *variable = block->variables.items[i];
         if (variable->declaration->is_persistable && !variable->is_cut &&
+            !(flow->is_cut && variable->is_trained) &&
             flow_is_live(block->live_at_start, variable) &&
             !flow_is_live(block->live_at_end, variable)) {
             set_live(block->live_at_end, variable, true);
@@ -311,9 +315,7 @@ void flow_mark(Flow *flow, FlowVariables fetches) {
     do {
         flow->has_grown = false;
         mark_block(flow, flow->main);
-        if (flow->keeps_effects) {
-            mark_state(flow);
-        }
+        mark_state(flow);
     } while (flow->has_grown);
 }
 

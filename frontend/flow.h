@@ -16,6 +16,7 @@ typedef struct FlowVariable {
     int number;          /* its place among all the program's variables */
     int bit;             /* its place in a live set; variables that may be aliases share one */
     bool is_cut;         /* a feed replaces what the main block's ops write to it */
+    bool is_trained;     /* an optimizer updates it */
     bool is_watched;     /* a `gradients` op differentiates by it */
     bool stops_gradient; /* such an op names it in `stops` */
 } FlowVariable;
@@ -54,10 +55,10 @@ typedef struct Flow {
     FlowBlock *main;
     FlowVariables variables;
     Map by_declaration;
-    Map persistables;   /* by name */
-    Map blocks;         /* by SourceBlock */
-    int words;          /* in a live set */
-    bool keeps_effects; /* assertions and changes of state, whether or not a fetch needs them */
+    Map persistables; /* by name */
+    Map blocks;       /* by SourceBlock */
+    int words;        /* in a live set */
+    bool is_cut;      /* by the user, which leaves out assertions and optimizers */
     bool needs_all;
     bool has_grown;
 } Flow;

@@ -11,7 +11,8 @@ FlowVariables persistence_find(const Import *import) {
         const Value *saved = state->initial[variable->number].value;
         const Value *last = state->contents[variable->number].value;
         if (saved && last && last != saved &&
-            flow_is_live(state->flow->main->live_at_start, variable)) {
+            flow_is_live(state->flow->main->live_at_start, variable) &&
+            flow_is_live(state->flow->main->live_at_end, variable)) {
             PUSH(import->context, &found, variable);
         }
     }

@@ -149,7 +149,7 @@ FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
     }
     const bool is_cut = options->feeds.count > 0 || options->fetches.count > 0;
     const FlowVariables fetches = choose_fetches(&surveyor, options);
-    flow->keeps_effects = !is_cut;
+    flow->is_cut = is_cut;
     flow_mark(flow, fetches);
     list_ops(&surveyor, flow->main);
     note_reads(&surveyor, fetches);

@@ -3,6 +3,28 @@
 #include "frontend/regions.h"
 #include "frontend/tensor_array.h"
 
+/* What variables held before a conditional. Each arm starts from that, even where nothing after
+ * the conditional reads them. */
+typedef struct Snapshot {
+    FlowVariables variables;
+    Contents contents;
+} Snapshot;
+
+static void remember(const Import *import, Snapshot *snapshot, FlowVariables variables) {
+    EACH(i, variables) {
+        PUSH(import->context, &snapshot->variables, variables.items[i]);
+        PUSH(import->context, &snapshot->contents,
+             import->state->contents[variables.items[i]->number]);
+    }
+}
+
+static void remember_changes(const Import *import, Snapshot *snapshot, const FlowOp *op) {
+    remember(import, snapshot, op->outputs);
+    EACH(i, op->blocks) {
+        remember(import, snapshot, op->blocks.items[i]->changes);
+    }
+}
+
 /* conditional_block and select_input. */
 
 /* Python's `cond` saves a conditional_block for each arm, and a select_input for each result.
@@ -14,7 +36,7 @@ typedef struct Conditional {
     FlowBlock *body;               /* of the first op */
     const FlowVariable *condition; /* NULL if it is not held by a variable */
     FlowVariables changed;
-    Contents before;
+    Snapshot before;
 } Conditional;
 
 static bool is_one_of(const SourceOp *op, const char *const *types) {
@@ -56,7 +78,7 @@ static int find_conditional_end(const Import *import, const Conditional *conditi
 
 static Contents import_conditional_arm(Import *import, void *state, bool is_true) {
     const Conditional *conditional = state;
-    write_variables(import, conditional->changed, conditional->before);
+    write_variables(import, conditional->before.variables, conditional->before.contents);
     Content condition = {0};
     if (conditional->condition) {
         condition = variable_tensor(import, conditional->condition);
@@ -122,8 +144,8 @@ static void import_conditional_block(Import *import) {
         EACH(j, op->blocks) {
             add_live_tensors(import, &conditional.changed, op->blocks.items[j]->changes, live);
         }
+        remember_changes(import, &conditional.before, op);
     }
-    conditional.before = read_variables(import, conditional.changed);
     write_variables(import, conditional.changed,
                     import_branch(import, condition, import_conditional_arm, &conditional));
     frame->position = conditional.end - 1;
@@ -202,7 +224,7 @@ static void import_yield(Import *import) {
 static Contents import_if_arm(Import *import, void *state, bool is_true) {
     const Conditional *conditional = state;
     FlowBlock *block = attribute_block(import, is_true ? "true_block" : "false_block");
-    write_variables(import, conditional->changed, conditional->before);
+    write_variables(import, conditional->before.variables, conditional->before.contents);
     run_block(import, block);
     Contents after = read_variables(import, conditional->changed);
     const Contents results = yielded(import, block, output_count(import, "Out"));
@@ -214,7 +236,7 @@ static Contents import_if_arm(Import *import, void *state, bool is_true) {
 
 static void import_if(Import *import) {
     Conditional conditional = {.changed = changed_tensors(import)};
-    conditional.before = read_variables(import, conditional.changed);
+    remember_changes(import, &conditional.before, import_flow_op(import));
     output_results(import, conditional.changed,
                    import_branch(import, input(import, "Cond"), import_if_arm, &conditional));
 }

@@ -30,6 +30,12 @@ class Cuts(CommandTest):
             model = self.fixture(f"unsupported_ops-{release}") / "model"
             self.assertIn('output "x"', self.pdcc("ir", model, "--fetch", "x"))
 
+    def test_state_outlasts_a_cut_unless_it_is_fed(self):
+        model = self.fixture("state-1.8") / "model"
+        _, (product, _) = self.ports(model)
+        self.assertEqual(self.pdcc("ir", model, "--fetch", product).count("resume"), 1)
+        self.assertNotIn("resume", self.pdcc("ir", model, "--fetch", product, "--feed", "weight_0"))
+
     def test_a_variable_of_a_loop_cannot_be_fetched(self):
         model = self.fixture("loops-1.8") / "model"
         self.refuses("only inside a loop", "ir", model, "--fetch", "tanh_0.tmp_0")
