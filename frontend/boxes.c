@@ -113,12 +113,12 @@ Detections suppress_boxes(Value *boxes, Value *scores, Value *offsets, pdrt_nms_
     const Dim *first = boxes->shape.dims[0];
     const Dim *second = boxes->shape.dims[1];
     const Dim *classes = boxes_per_class ? second : scores->shape.dims[1];
-    const Dim *longest = second;
+    const Dim *longest = boxes_per_class ? first : second;
     if (boxes_per_class) {
-        scores = ir_move_axis(ir_assume(scores, SHAPE(first, classes), "the scores"), 0, 1);
-        longest = first;
+        scores = ir_assume(scores, SHAPE(first, classes), "the scores");
     } else {
-        scores = ir_assume(scores, SHAPE(first, classes, second), "the scores");
+        /* Networks make their scores with the classes last, so this undoes a transposition. */
+        scores = ir_move_axis(ir_assume(scores, SHAPE(first, classes, second), "the scores"), 1, 2);
         offsets = offsets_uniform(first, second);
     }
     const Dim *images = offsets_count(offsets);
@@ -131,6 +131,7 @@ Detections suppress_boxes(Value *boxes, Value *scores, Value *offsets, pdrt_nms_
     Value *kept_scores = op_add_result(call, ELEMENT_F32, SHAPE(images, kept));
     Value *counts = op_add_result(call, ELEMENT_I64, SHAPE(images));
     op_set_dim(call, "images", images);
+    op_set_dim(call, "longest", longest);
     op_set_dim(call, "classes", classes);
     op_set_dim(call, "coordinates", boxes->shape.dims[2]);
     op_set_integer(call, "boxes_per_class", boxes_per_class);

@@ -1,8 +1,9 @@
 /* Non-maximum suppression, a class at a time.
  *
  * An image keeps only its best results, and a box never affects a better one. So once there are
- * enough results, the worst of them is a bar that later classes must clear, and most scores cost
- * one vector comparison. A box meets its rivals sixteen at a time.
+ * enough results, the worst of them is a bar that later classes must clear. A row is forgotten when
+ * its best score falls below the bar, so most are read just once. A box meets its rivals sixteen at
+ * a time.
  *
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/nms.h"
@@ -10,10 +11,11 @@
 #include "kernels/cpu/blocking.h"
 #include "kernels/cpu/overlap.h"
 #include "kernels/cpu/ranking.h"
+#include "kernels/simd/vector.h"
 
 PDRT_ISA_BEGIN
 
-enum { BLOCK = 16, SCAN = 64, LISTS = 3 };
+enum { BLOCK = 16, LISTS = 3 };
 
 /* Boxes that later ones must face. Spare lanes repeat the first. */
 typedef struct rivals {
@@ -24,6 +26,12 @@ typedef struct rivals {
     float area[BLOCK];
     float worst_overlap[BLOCK]; /* of each with a better box */
 } rivals;
+
+/* A row that may still give a result. */
+typedef struct hopeful {
+    int32_t row;
+    float best_score;
+} hopeful;
 
 typedef struct nms_job {
     const pdrt_nms_shape *shape;
@@ -47,6 +55,8 @@ typedef struct contest {
     pdrt_ranked *entrants; /* the position of each is its row */
     pdrt_ranked *spare;
     rivals *blocks;
+    hopeful *hopefuls;
+    int64_t hopeful_count;
 } contest;
 
 /* Keys rise as scores fall. */
@@ -60,28 +70,55 @@ static float score_of(pdrt_ranked item) {
     return pdrt_float_of_bits(key >> 31 ? key : key ^ 0x7FFFFFFFu);
 }
 
-static int any_above(const float *scores, float bar) {
-    int found = 0;
-    for (int i = 0; i < SCAN; i++) {
-        found |= scores[i] > bar;
+/* It passes over NaNs. */
+static float best_score_of(const float *scores, int64_t count) {
+    pdrt_vector best = pdrt_vector_splat(-INFINITY);
+    int64_t done = 0;
+    for (; done + PDRT_LANES <= count; done += PDRT_LANES) {
+        best = pdrt_vector_raise(best, pdrt_vector_load(scores + done));
     }
-    return found;
+    float result = done > 0 ? pdrt_vector_largest(best) : -INFINITY;
+    for (; done < count; done++) {
+        result = scores[done] > result ? scores[done] : result;
+    }
+    return result;
 }
 
-/* Makes the best scores above the bar the entrants, in order, and counts them. */
-static int64_t choose_entrants(const contest *work, const float *scores, int64_t rows, float bar) {
+static void find_hopefuls(contest *work, const float *scores, int64_t rows) {
+    const int64_t classes = work->shape->classes;
+    const float threshold = (float)work->shape->score_threshold;
+    int64_t count = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        const float best = best_score_of(scores + row * classes, classes);
+        work->hopefuls[count] = (hopeful){(int32_t)row, best};
+        count += best > threshold;
+    }
+    work->hopeful_count = count;
+}
+
+static void drop_hopeless(contest *work, float bar) {
+    int64_t count = 0;
+    for (int64_t index = 0; index < work->hopeful_count; index++) {
+        const hopeful next = work->hopefuls[index];
+        work->hopefuls[count] = next;
+        count += next.best_score > bar;
+    }
+    work->hopeful_count = count;
+}
+
+/* Makes the best scores of a column that are above the bar the entrants, in order. */
+static int64_t choose_entrants(const contest *work, const float *column, float bar) {
     const int64_t most = work->shape->candidates;
+    const int64_t classes = work->shape->classes;
     pdrt_ranked *entrants = work->entrants;
     int64_t count = 0;
-    for (int64_t start = 0; start < rows; start += SCAN) {
-        if (start + SCAN <= rows && !any_above(scores + start, bar)) {
-            continue;
+    for (int64_t index = 0; index < work->hopeful_count; index++) {
+        const int64_t row = work->hopefuls[index].row;
+        const float score = column[row * classes];
+        if (score > bar) {
+            entrants[count++] = (pdrt_ranked){key_of(score), row};
         }
-        for (int64_t row = start; row < pdrt_least(start + SCAN, rows); row++) {
-            entrants[count] = (pdrt_ranked){key_of(scores[row]), row};
-            count += scores[row] > bar;
-        }
-        if (count >= 2 * most) {
+        if (count == 2 * most) {
             pdrt_sort_ranked(entrants, work->spare, count);
             count = most;
             bar = score_of(entrants[most - 1]);
@@ -205,15 +242,6 @@ static int64_t decay(const contest *work, int64_t count) {
     return kept;
 }
 
-/* The score that a candidate must beat, given the best results so far. Decay raises a negative
- * score, so such a result sets no bar. */
-static float bar_after(const pdrt_nms_shape *shape, const pdrt_ranked *best, int64_t count) {
-    const float threshold = (float)shape->score_threshold;
-    const float worst = count == shape->kept ? score_of(best[count - 1]) : threshold;
-    return worst > threshold && (worst >= 0 || shape->method == PDRT_NMS_GREEDY) ? worst
-                                                                                 : threshold;
-}
-
 /* The position of a result has its label in the high half, and its row in the low one. */
 static void write_results(const nms_job *job, const contest *work, int64_t image,
                           const pdrt_ranked *best, int64_t count) {
@@ -246,27 +274,36 @@ static void judge_image(const nms_job *job, int64_t image, pdrt_ranked *lists) {
                     .entrants = lists,
                     .spare = lists + job->list_length,
                     .blocks = (rivals *)(void *)(lists + LISTS * job->list_length)};
+    work.hopefuls = (hopeful *)(void *)(work.blocks + pdrt_blocks(shape->candidates, BLOCK));
+    const float *scores = job->scores + first * shape->classes;
+    find_hopefuls(&work, scores, rows);
     pdrt_ranked *best = work.spare + job->list_length;
     int64_t found = 0;
-    for (int64_t label = 0; label < shape->classes && rows > 0; label++) {
+    float bar = (float)shape->score_threshold;
+    for (int64_t label = 0; label < shape->classes && work.hopeful_count > 0; label++) {
         if (label == shape->background) {
             continue;
         }
-        const float *scores = job->scores + (apart ? label * job->offsets[shape->images] + first
-                                                   : first * shape->classes + label * rows);
         work.boxes = job->boxes + first * work.box_stride + apart * label * shape->coordinates;
-        int64_t count = choose_entrants(&work, scores, rows, bar_after(shape, best, found));
+        int64_t count = choose_entrants(&work, scores + label, bar);
         count = shape->method == PDRT_NMS_GREEDY ? suppress(&work, count) : decay(&work, count);
+        if (count == 0) {
+            continue;
+        }
         for (int64_t rank = 0; rank < count; rank++) {
             work.entrants[rank].position += label << 32;
         }
-        if (count > 0) {
-            pdrt_ranked *merged = work.spare;
-            const int64_t total = pdrt_least(found + count, shape->kept);
-            pdrt_merge_ranked(best, found, work.entrants, count, total, merged);
-            work.spare = best;
-            best = merged;
-            found = total;
+        pdrt_ranked *merged = work.spare;
+        const int64_t total = pdrt_least(found + count, shape->kept);
+        pdrt_merge_ranked(best, found, work.entrants, count, total, merged);
+        work.spare = best;
+        best = merged;
+        found = total;
+        /* Decay raises a negative score, so such a result sets no bar. */
+        const float worst = score_of(best[found - 1]);
+        if (found == shape->kept && worst > bar && worst >= 0) {
+            bar = worst;
+            drop_hopeless(&work, bar);
         }
     }
     write_results(job, &work, image, best, found);
@@ -289,9 +326,10 @@ pdrt_status pdrt_nms(pdrt_context *context, const pdrt_nms_shape *shape, const f
         }
         return PDRT_OK;
     }
-    const int64_t length = pdrt_round_up(pdrt_most(2 * shape->candidates + SCAN, shape->kept), 4);
+    const int64_t length = pdrt_most(2 * shape->candidates, shape->kept);
     const int64_t bytes = LISTS * length * (int64_t)sizeof(pdrt_ranked) +
-                          pdrt_blocks(shape->candidates, BLOCK) * (int64_t)sizeof(rivals);
+                          pdrt_blocks(shape->candidates, BLOCK) * (int64_t)sizeof(rivals) +
+                          shape->longest * (int64_t)sizeof(hopeful);
     void *workspace = NULL;
     PDRT_TRY(pdrt_workspace(context, bytes * pdrt_workers(context), &workspace));
     const nms_job job = {shape, boxes,       scores, offsets,           labels,

@@ -21,9 +21,10 @@ typedef enum pdrt_nms_order {
 
 typedef struct pdrt_nms_shape {
     int64_t images;
+    int64_t longest; /* no image has more rows */
     int64_t classes;
     int64_t coordinates;     /* as pdrt_overlap_of takes them; Matrix NMS takes only boxes */
-    int64_t boxes_per_class; /* which of the two layouts the inputs have */
+    int64_t boxes_per_class; /* whether each class has boxes of its own */
     int64_t background;      /* a class to pass over */
     int64_t candidates;      /* so many of a class's best scores take part */
     int64_t kept;            /* so many of an image's best results remain */
@@ -38,9 +39,8 @@ typedef struct pdrt_nms_shape {
     double sigma;
 } pdrt_nms_shape;
 
-/* `offsets` divide the rows of `boxes` among the images. Either the boxes are [rows, coordinates]
- * and each image has [classes, its rows] scores, or else the boxes are [rows, classes, coordinates]
- * and the scores [classes, rows].
+/* `offsets` divide the rows among the images. The scores are [rows, classes], and the boxes [rows,
+ * coordinates] or [rows, classes, coordinates].
  *
  * `labels`, `rows` and `kept_scores` are [images, kept], and `counts` tells how much of each row is
  * set. Of equal scores the lower class wins, and then the earlier row. */
