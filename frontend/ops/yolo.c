@@ -71,6 +71,17 @@ static Side predicted_side(const Head *head, Value *anchors, Index cell, const E
                   expr_divide(size, expr_times(cells, head->stride))};
 }
 
+/* The same for the current corner. Its exponentials are taken beforehand, in loops that run along
+ * the map and so vectorise. */
+static Side tabulated_side(const Head *head, Value *anchors, Corners corners) {
+    const Shape planes = shape_insert(head->cells, 2, anchors->shape.dims[1]);
+    const Index i = index_of(planes);
+    const Side side = predicted_side(head, anchors, index_remove(i, 2), i.at[2]);
+    const Index entry = index_insert(corners.box, 2, corners.axis);
+    return (Side){expr_load(ir_generate(planes, side.centre), entry),
+                  expr_load(ir_generate(planes, side.size), entry)};
+}
+
 static Value *confidences_of(Import *import, const Head *head) {
     const Index cell = index_of(head->cells);
     const Expr *confidence =
@@ -102,7 +113,7 @@ static void import_yolo_box(Import *import) {
 
     const Corners corners = corners_of(module, head.cells);
     const Expr *size = image_size(sizes, corners.box.at[0], corners.axis);
-    const Side side = predicted_side(&head, anchors, corners.box, corners.axis);
+    const Side side = tabulated_side(&head, anchors, corners);
     const Expr *corner = expr_multiply(corner_at(corners, side, 0), size);
     if (attribute_bool(import, "clip_bbox", true)) {
         corner = expr_select(expr_equal(corners.end, expr_like(corners.end, 0)),
