@@ -18,7 +18,7 @@ const Command command_build = {
     .name = "build",
     .arguments = "MODEL -o EXE",
     .summary = "Compiles a program that runs the model, with its weights embedded",
-    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
+    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
     .check = options_require_output,
     .run = run,
 };

@@ -95,7 +95,7 @@ const Command command_ir = {
     .name = "ir",
     .arguments = "MODEL",
     .summary = "Prints the IR, as imported or after a pass",
-    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT | FLAGS_IR,
+    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT | FLAGS_IR,
     .check = check,
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/startup.h"
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/verify.h"
@@ -24,11 +25,11 @@ bool model_is_text(Context *context, const Options *options) {
 
 static Module *load_text(Context *context, const Options *options) {
     const FrontendOptions *cuts = &options->frontend;
-    if (options->params ||
+    if (options->params || options->startup || cuts->trains ||
         cuts->feeds.count + cuts->fetches.count + cuts->shapes.count + cuts->user_ops.count > 0) {
         context_fail(context,
-                     "%s is IR text, to which --params, --feed, --fetch, --shape and --op do not "
-                     "apply",
+                     "%s is IR text, to which --params, --startup, --train, --feed, --fetch, "
+                     "--shape and --op do not apply",
                      options->model);
     }
     const Bytes text = file_read(context, options->model);
@@ -43,7 +44,11 @@ Module *model_load(Context *context, const Options *options) {
         return load_text(context, options);
     }
     SourceProgram *program = source_read(context, options->model);
-    source_read_weights(context, program, options->params);
+    if (options->startup) {
+        startup_initialise(context, options, program);
+    } else {
+        source_read_weights(context, program, options->params);
+    }
     Module *module = frontend_import(context, program, &options->frontend);
     const char *place = context_set_place(context, options->model);
     module_verify(module);

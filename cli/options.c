@@ -10,10 +10,11 @@
 #include "support/text.h"
 
 typedef enum FlagKind {
-    FLAG_SWITCH,    /* sets a bool */
-    FLAG_STRING,    /* sets a string */
-    FLAG_LIST,      /* adds to Strings */
-    FLAG_TOLERANCE, /* sets a double */
+    FLAG_SWITCH,  /* sets a bool */
+    FLAG_STRING,  /* sets a string */
+    FLAG_LIST,    /* adds to Strings */
+    FLAG_REAL,    /* sets a double that is not negative */
+    FLAG_INTEGER, /* sets an int64_t that is not negative */
     FLAG_LEVEL,
     FLAG_FORWARDED, /* goes to the built program */
     FLAG_COUNT      /* the same, and takes a positive integer */
@@ -42,10 +43,9 @@ static const Flag flags[] = {
     {"--format", "text", FLAGS_IR, FLAG_STRING, AT(format), "the form to print"},
     {"--input", "FILE", FLAGS_INPUT, FLAG_FORWARDED, 0, "IN.npz, or NAME=FILE.npy (repeatable)"},
     {"--expect", "OUT.npz", FLAGS_VERIFY, FLAG_STRING, AT(expect), "the outputs to compare with"},
-    {"--rtol", "R", FLAGS_VERIFY, FLAG_TOLERANCE, AT(relative_tolerance),
+    {"--rtol", "R", FLAGS_VERIFY, FLAG_REAL, AT(relative_tolerance),
      "allow R * (|expected| + its tensor's RMS); default: 1e-4"},
-    {"--atol", "A", FLAGS_VERIFY, FLAG_TOLERANCE, AT(absolute_tolerance),
-     "allow A more; default: 0"},
+    {"--atol", "A", FLAGS_VERIFY, FLAG_REAL, AT(absolute_tolerance), "allow A more; default: 0"},
     {"--output", "OUT.npz", FLAGS_RUN, FLAG_FORWARDED, 0, "write the outputs, not a summary"},
     {"--threads", "N", FLAGS_INPUT, FLAG_COUNT, 0, "run on N threads"},
     {"--repeat", "N", FLAGS_INPUT, FLAG_COUNT, 0, "run N times, and print the times as JSON"},
@@ -53,6 +53,14 @@ static const Flag flags[] = {
     {"--weights", "FILE", FLAGS_INPUT, FLAG_STRING, AT(weights), "use a blob from pdcc pack"},
     {"--params", "PATH", FLAGS_MODEL, FLAG_STRING, AT(params),
      "the weights, if they are not beside the program"},
+    {"--startup", "PROGRAM", FLAGS_MODEL, FLAG_STRING, AT(startup),
+     "take the weights from a run of this startup program"},
+    {"--seed", "N", FLAGS_MODEL, FLAG_INTEGER, AT(frontend.seed),
+     "draw other random numbers, in that program too"},
+    {"--train", NULL, FLAGS_TRAIN, FLAG_SWITCH, AT(frontend.trains),
+     "compile a training step, which keeps the variables"},
+    {"--clip-norm", "R", FLAGS_TRAIN, FLAG_REAL, AT(frontend.clip_norm),
+     "with --train, scale the gradients to a global norm of at most R"},
     {"--feed", "VAR", FLAGS_MODEL, FLAG_LIST, AT(frontend.feeds),
      "make this variable an input (repeatable)"},
     {"--fetch", "VAR", FLAGS_MODEL, FLAG_LIST, AT(frontend.fetches),
@@ -100,20 +108,28 @@ static void check_choice(Context *context, const Flag *flag, const char *value) 
     }
 }
 
-static double parse_tolerance(Context *context, const Flag *flag, const char *value) {
+static double parse_real(Context *context, const Flag *flag, const char *value) {
     char *end = NULL;
-    const double tolerance = strtod(value, &end);
-    if (*end || !isfinite(tolerance) || tolerance < 0) {
+    const double real = strtod(value, &end);
+    if (*end || !isfinite(real) || real < 0) {
         context_fail(context, "%s takes a number that is not negative, not '%s'", flag->name,
                      value);
     }
-    return tolerance;
+    return real;
+}
+
+static int64_t parse_integer(Context *context, const Flag *flag, const char *value, int least) {
+    if (value[strspn(value, "0123456789")] || strlen(value) > 9 ||
+        strtol(value, NULL, 10) < least) {
+        context_fail(context, "%s takes %s, not '%s'", flag->name,
+                     least > 0 ? "a positive integer" : "an integer of up to nine digits", value);
+    }
+    return strtol(value, NULL, 10);
 }
 
 static void forward(Context *context, Options *options, const Flag *flag, const char *value) {
-    if (flag->kind == FLAG_COUNT &&
-        (value[strspn(value, "0123456789")] || strlen(value) > 9 || strtol(value, NULL, 10) < 1)) {
-        context_fail(context, "%s takes a positive integer, not '%s'", flag->name, value);
+    if (flag->kind == FLAG_COUNT) {
+        parse_integer(context, flag, value, 1);
     }
     PUSH(context, &options->program_arguments, flag->name);
     if (flag->value) {
@@ -134,8 +150,11 @@ static void apply_flag(Context *context, Options *options, const Flag *flag, con
     case FLAG_LIST:
         PUSH(context, (Strings *)field, value);
         break;
-    case FLAG_TOLERANCE:
-        *(double *)field = parse_tolerance(context, flag, value);
+    case FLAG_REAL:
+        *(double *)field = parse_real(context, flag, value);
+        break;
+    case FLAG_INTEGER:
+        *(int64_t *)field = parse_integer(context, flag, value, 0);
         break;
     case FLAG_LEVEL:
         options->level = flag->name[2] - '0';
@@ -174,6 +193,12 @@ static void check(Context *context, const Options *options) {
     }
     if (options->isa && options->target && string_equals(options->target, "portable")) {
         context_fail(context, "--isa is for --target native; portable chooses at run time");
+    }
+    if (options->startup && options->params) {
+        context_fail(context, "--startup and --params both give the weights; choose one");
+    }
+    if (options->frontend.clip_norm > 0 && !options->frontend.trains) {
+        context_fail(context, "--clip-norm needs --train");
     }
     frontend_check_options(context, &options->frontend);
     if (options->command->check) {

@@ -17,7 +17,8 @@ enum {
     FLAGS_IR = 1 << 5,
     FLAGS_INPUT = 1 << 6,
     FLAGS_RUN = 1 << 7,
-    FLAGS_VERIFY = 1 << 8
+    FLAGS_VERIFY = 1 << 8,
+    FLAGS_TRAIN = 1 << 9
 };
 
 typedef struct Command Command;
@@ -27,6 +28,7 @@ typedef struct Options {
     const Command *command;
     const char *model;
     const char *params;
+    const char *startup;
     FrontendOptions frontend;
     int level;
     bool uses_blas;

@@ -11,7 +11,7 @@ const Command command_pack = {
     .name = "pack",
     .arguments = "MODEL -o FILE",
     .summary = "Writes the weights, for a build that had the same model options",
-    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
+    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
     .check = options_require_output,
     .run = run,
 };

@@ -3,66 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "cli/arrays.h"
 #include "cli/process.h"
 #include "cli/run.h"
-#include "runtime/driver/npz.h"
 #include "support/file.h"
 #include "support/text.h"
-
-typedef struct Array {
-    const char *name;
-    Element element;
-    const char *type; /* with the shape */
-    int64_t count;
-    const void *data;
-} Array;
-
-typedef VECTOR(Array) Arrays;
-
-static void close_archive(void *archive) {
-    pdrt_npz_close(archive);
-}
-
-static void free_tensor(void *tensor) {
-    pdrt_tensor_free(tensor);
-}
-
-static Arrays read_arrays(Context *context, const char *path) {
-    pdrt_error error = {0};
-    pdrt_npz *archive = NULL;
-    if (!pdrt_npz_open(path, &archive, &error)) {
-        context_fail(context, "%s", error.message);
-    }
-    context_defer(context, close_archive, archive);
-    Arrays arrays = {0};
-    for (int i = 0; i < pdrt_npz_count(archive); i++) {
-        pdrt_tensor *tensor = NEW(context, pdrt_tensor);
-        context_defer(context, free_tensor, tensor);
-        if (!pdrt_npz_read(archive, i, tensor, &error)) {
-            context_fail(context, "%s", error.message);
-        }
-        const Element element = (Element)tensor->element; /* the two enums agree */
-        Text type = {.context = context};
-        text_printf(&type, "%s[", element_long_name(element));
-        for (int axis = 0; axis < tensor->rank; axis++) {
-            text_printf(&type, "%s%" PRId64, axis > 0 ? "," : "", tensor->shape[axis]);
-        }
-        text_append(&type, "]");
-        PUSH(context, &arrays,
-             (Array){pdrt_npz_name(archive, i), element, text_string(&type),
-                     pdrt_tensor_elements(tensor), tensor->data});
-    }
-    return arrays;
-}
-
-static const Array *find_array(Arrays arrays, const char *name) {
-    EACH(i, arrays) {
-        if (string_equals(arrays.items[i].name, name)) {
-            return &arrays.items[i];
-        }
-    }
-    return NULL;
-}
 
 static double real_at(const Array *array, int64_t index) {
     const Scalar scalar = element_read(array->element, array->data, index);
@@ -147,7 +92,7 @@ static void check(Context *context, const Options *options) {
 }
 
 static int run(Context *context, const Options *options) {
-    const Arrays expected = read_arrays(context, options->expect);
+    const Arrays expected = arrays_read(context, options->expect);
     if (expected.count == 0) {
         context_fail(context, "'%s' holds no array to compare with", options->expect);
     }
@@ -159,11 +104,11 @@ static int run(Context *context, const Options *options) {
     if (status != EXIT_DONE) {
         return status;
     }
-    const Arrays got = read_arrays(context, path);
+    const Arrays got = arrays_read(context, path);
     int mismatches = 0;
     EACH(i, expected) {
         const Array *array = &expected.items[i];
-        mismatches += !compare(context, options, find_array(got, array->name), array);
+        mismatches += !compare(context, options, arrays_find(got, array->name), array);
     }
     if (mismatches > 0) {
         fflush(stdout);

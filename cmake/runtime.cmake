@@ -17,3 +17,8 @@ file(GLOB driver_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/driver/
 list(REMOVE_ITEM driver_sources ${npz_sources})
 add_library(pdcc_driver STATIC ${driver_sources})
 target_link_libraries(pdcc_driver PUBLIC pdcc_npz pdcc_runtime)
+
+# What training adds, with the main() of a program built with --train.
+file(GLOB train_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/train/*.c)
+add_library(pdcc_train STATIC ${train_sources})
+target_link_libraries(pdcc_train PUBLIC pdcc_driver)

@@ -118,15 +118,20 @@ static void offer_user_kernel(Gatherer *gatherer, const UserKernel *kernel) {
             kernel->source);
 }
 
-static void ship_runtime(Gatherer *gatherer) {
+/* Whatever else is needed comes with the headers that include it. */
+static void ship_runtime(Gatherer *gatherer, bool trains) {
     for (int i = 0; i < embedded_file_count; i++) {
         const char *path = embedded_files[i].path;
         if (string_starts_with(path, "runtime/core/") ||
-            string_starts_with(path, "runtime/hosted/") ||
-            (gatherer->package->options.with_driver &&
-             string_starts_with(path, "runtime/driver/"))) {
+            string_starts_with(path, "runtime/hosted/")) {
             ship(gatherer, path);
         }
+    }
+    if (trains) {
+        ship(gatherer, "runtime/train/save.c");
+    }
+    if (gatherer->package->options.with_driver) {
+        ship(gatherer, trains ? "runtime/train/trainer.c" : "runtime/driver/main.c");
     }
 }
 
@@ -213,7 +218,7 @@ Package *package_create(Module *module, PackageOptions options) {
              interface_header(module, &steps, options.name));
     add_file(&gatherer, source, source, FILE_PROGRAM, interface_source(module, &steps, package));
     package->needs_blas = map_get(&gatherer.added, BLAS_HEADER) != NULL;
-    ship_runtime(&gatherer);
+    ship_runtime(&gatherer, steps.trains);
     if (options.isa == ISA_PORTABLE) {
         add_wrappers(&gatherer);
     }

@@ -310,7 +310,7 @@ static void mark_state(Flow *flow) {
 }
 
 void flow_mark(Flow *flow, FlowVariables fetches) {
-    flow->needs_all = fetches.count == 0;
+    flow->needs_all = fetches.count == 0 && !flow->trains;
     add_live(flow->main->live_at_end, fetches);
     do {
         flow->has_grown = false;

@@ -59,6 +59,7 @@ typedef struct Flow {
     Map blocks;       /* by SourceBlock */
     int words;        /* in a live set */
     bool is_cut;      /* by the user, which leaves out assertions and optimizers */
+    bool trains;
     bool needs_all;
     bool has_grown;
 } Flow;

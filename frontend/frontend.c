@@ -6,12 +6,14 @@
 #include "frontend/persistence.h"
 #include "frontend/state.h"
 #include "frontend/survey.h"
+#include "frontend/training.h"
 #include "frontend/user_op.h"
 #include "ir/gradient.h"
 
 enum { IMPORTS_PER_OP = 64, SPARE_OPS = 50000 };
 
 typedef struct Translation {
+    const FrontendOptions *options;
     Flow *flow;
     FrontendSurvey survey;
     Map importers;
@@ -139,6 +141,12 @@ static void add_output(const Import *import, SourceFetch fetch) {
     PUSH(import->context, &import->module->outputs, port);
 }
 
+static void add_outputs(const Translation *translation) {
+    EACH(i, translation->survey.fetches) {
+        add_output(&translation->import, translation->survey.fetches.items[i]);
+    }
+}
+
 static void build_module(void *argument) {
     Translation *translation = argument;
     Flow *flow = translation->flow;
@@ -147,6 +155,7 @@ static void build_module(void *argument) {
     import->state = NEW(context, ImportState);
     import->module = module_create(context);
     import->state->flow = flow;
+    import->state->seed = translation->options->seed;
     import->state->reported_offsets = import->state->traces = (Map){.context = context};
     import->state->importers = translation->importers;
     import->state->user_ops = translation->user_ops;
@@ -157,11 +166,15 @@ static void build_module(void *argument) {
     EACH(i, translation->survey.feeds) {
         add_input(translation, translation->survey.feeds.items[i]);
     }
+    if (flow->trains) {
+        const TrainedVariables trained = training_import(import, translation->options->clip_norm);
+        add_outputs(translation);
+        training_commit(import, trained);
+        return;
+    }
     const Values keepers = persistence_load(import, translation->kept);
     import_ops(import, flow->main, 0, flow->main->ops.count);
-    EACH(i, translation->survey.fetches) {
-        add_output(import, translation->survey.fetches.items[i]);
-    }
+    add_outputs(translation);
     persistence_store(import, translation->kept, keepers);
 }
 
@@ -177,7 +190,7 @@ static void build_with_needed_lod(Translation *translation) {
     }
 }
 
-static void check_survey(Context *context, const FrontendSurvey *survey) {
+static void check_survey(Context *context, const FrontendSurvey *survey, bool trains) {
     if (survey->unsupported.count > 0) {
         Text types = {.context = context};
         EACH(i, survey->unsupported) {
@@ -188,7 +201,7 @@ static void check_survey(Context *context, const FrontendSurvey *survey) {
                      "with --op TYPE=FILE.c",
                      survey->unsupported.count > 1 ? "s" : "", text_string(&types));
     }
-    if (survey->fetches.count == 0) {
+    if (survey->fetches.count == 0 && !trains) {
         context_fail(context, "the program has no fetch ops; name its outputs with --fetch");
     }
 }
@@ -197,6 +210,7 @@ Module *frontend_import(Context *context, const SourceProgram *program,
                         const FrontendOptions *options) {
     const char *place = context_set_place(context, program->path);
     Translation translation = {
+        .options = options,
         .flow = flow_create(context, program),
         .importers = importers_by_type(context),
         .user_ops = {.context = context},
@@ -205,11 +219,11 @@ Module *frontend_import(Context *context, const SourceProgram *program,
         .import = {.context = context, .program = program, .block = program->blocks.items[0]},
     };
     translation.survey = survey_flow(translation.flow, options);
-    check_survey(context, &translation.survey);
+    check_survey(context, &translation.survey, options->trains);
     read_shape_options(&translation, options);
     load_user_ops(&translation, options);
     build_with_needed_lod(&translation);
-    translation.kept = persistence_find(&translation.import);
+    translation.kept = options->trains ? (FlowVariables){0} : persistence_find(&translation.import);
     if (translation.kept.count > 0) {
         build_with_needed_lod(&translation);
     }

@@ -11,6 +11,9 @@ typedef struct FrontendOptions {
     Strings fetches;  /* --fetch VAR */
     Strings shapes;   /* --shape NAME=1,3,32..960/32,? */
     Strings user_ops; /* --op TYPE=FILE.c */
+    bool trains;      /* --train */
+    double clip_norm; /* --clip-norm, or 0 */
+    int64_t seed;     /* --seed */
 } FrontendOptions;
 
 /* Fails if a value is malformed, whatever the model: that is wrong usage. */

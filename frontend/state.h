@@ -49,6 +49,7 @@ typedef struct ImportState {
     /* An i64 of rank 0 that tells the iterations of the enclosing loops apart, so that each draws
      * other random numbers. NULL outside loops. */
     Value *iteration;
+    int64_t seed;
     int64_t draws; /* how often `iteration` has been read */
     /* Where Paddle's offsets leave out a row, ops see ones that cover it. This gives, by those, the
      * offsets that a fetch reports. */

@@ -3,6 +3,7 @@
 
 #include "frontend/importers.h"
 #include "frontend/options.h"
+#include "frontend/training.h"
 
 typedef struct Surveyor {
     Flow *flow;
@@ -12,6 +13,7 @@ typedef struct Surveyor {
     bool *is_written;
     bool *is_read_first;
     Strings read_first; /* the names of those, in order */
+    FlowVariables from_readers;
 } Surveyor;
 
 const char *survey_list_names(Context *context, Strings names) {
@@ -128,6 +130,39 @@ static void choose_feeds(Surveyor *surveyor, const FrontendOptions *options, boo
             PUSH(flow->context, feeds, name);
         }
     }
+    EACH(i, surveyor->from_readers) {
+        const FlowVariable *variable = surveyor->from_readers.items[i];
+        if (flow_is_live(flow->main->live_at_start, variable) &&
+            !contains(*feeds, variable->declaration->name)) {
+            PUSH(flow->context, feeds, variable->declaration->name);
+        }
+    }
+}
+
+/* What an in-graph reader would give is fed instead. */
+static void cut_readers(Surveyor *surveyor) {
+    const FlowBlock *block = surveyor->flow->main;
+    EACH(i, block->ops) {
+        const FlowOp *op = &block->ops.items[i];
+        for (int k = 0; string_equals(op->source->type, "read") && k < op->outputs.count; k++) {
+            op->outputs.items[k]->is_cut = true;
+            PUSH(surveyor->flow->context, &surveyor->from_readers, op->outputs.items[k]);
+        }
+    }
+}
+
+/* Training needs the next value of each variable that it keeps, whatever is fetched. */
+static FlowVariables with_kept(const Flow *flow, FlowVariables fetches) {
+    FlowVariables needed = {0};
+    EACH(i, fetches) {
+        PUSH(flow->context, &needed, fetches.items[i]);
+    }
+    EACH(i, flow->main->variables) {
+        if (is_kept_in_training(flow->main->variables.items[i])) {
+            PUSH(flow->context, &needed, flow->main->variables.items[i]);
+        }
+    }
+    return needed;
 }
 
 FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
@@ -147,10 +182,13 @@ FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
         const char *name = options->feeds.items[i];
         find_variable(flow, "--feed", name)->is_cut = !contains(flow->program->feeds, name);
     }
-    const bool is_cut = options->feeds.count > 0 || options->fetches.count > 0;
+    cut_readers(&surveyor);
+    const bool is_cut =
+        options->feeds.count > 0 || (options->fetches.count > 0 && !options->trains);
     const FlowVariables fetches = choose_fetches(&surveyor, options);
     flow->is_cut = is_cut;
-    flow_mark(flow, fetches);
+    flow->trains = options->trains;
+    flow_mark(flow, flow->trains ? with_kept(flow, fetches) : fetches);
     list_ops(&surveyor, flow->main);
     note_reads(&surveyor, fetches);
     choose_feeds(&surveyor, options, is_cut);

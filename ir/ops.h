@@ -15,7 +15,8 @@
     OP(reshape) OP(assume) OP(subview) OP(transpose) OP(broadcast) OP(slice) OP(concat) OP(pad)    \
     OP(gather) OP(scatter_rows) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm)   \
     OP(loop) OP(call) OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read)             \
-    OP(array_take) OP(array_length) OP(array_join) OP(array_truncate) OP(segment)
+    OP(array_take) OP(array_length) OP(array_join) OP(array_truncate) OP(segment) OP(variable)     \
+    OP(check_finite) OP(commit) OP(store)
 /* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
@@ -201,8 +202,12 @@ Value *ir_loop(Element element, Shape shape, const Nest *nests, int count);
  * Add the arguments (const pointers), the results (pointers), and an attribute for each field of
  * the shape struct, named as its designator is: "rows", "window.stride". Then op_finish it. A
  * kernel whose result size depends on the data fills a result of the greatest size and returns a
- * count; ir_bind and ir_slice then cut it. An unused call is removed. */
+ * count; ir_bind and ir_slice then cut it. An unused call is removed. The attribute `updates=N`
+ * says that the kernel cannot fail, and that each of its N results may be the very memory of the
+ * argument in the same place. */
 Op *ir_call(Module *module, const char *kernel);
+/* That N, or 0 for any other op. */
+int op_updated_count(const Op *op);
 
 /* Control flow. Build each block between two calls of module_enter, and push its results. A
  * condition is a bool tensor of one element. */
@@ -230,5 +235,17 @@ Value *ir_array_read(Value *array, Value *index, Element element, Shape shape);
 Value *ir_array_take(Value *array, Value *index, Element element, Shape shape);
 /* All items, joined along `axis` of the result, which under `stack` is a new one. */
 Value *ir_array_join(Value *array, int axis, bool stack, Element element, Shape shape);
+
+/* Training. A module whose body has a commit is one step of it. Values stay immutable: a variable
+ * is what the context held as the step began, and passes arrange for updates to work in place. */
+
+/* In the module's body. A new context holds the constant `initial`. */
+Value *ir_variable(const char *name, Value *initial);
+/* Abandons the step if a real is infinite or a NaN. `what` names the tensor: "the loss". */
+void ir_check_finite(Value *tensor, const char *what);
+/* Ends the body: from here on nothing fails, and each variable takes its next value. */
+void ir_commit(Module *module, Values variables, Values next);
+/* Its place among the ops of the body, or -1 if the module does not train. */
+int module_commit_position(const Module *module);
 
 #endif

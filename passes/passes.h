@@ -22,6 +22,7 @@ void chain_kernels(Module *module);
 void replace_copies(Module *module);
 void hoist_invariants(Module *module);
 void hoist_checks(Module *module);
+void stage_updates(Module *module);
 void plan_memory(Module *module);
 
 #endif

@@ -24,6 +24,7 @@ const Pass pipeline[] = {
     {"views", 1, replace_copies},
     {"hoist", 2, hoist_invariants},
     {"checks", 0, hoist_checks},
+    {"stage", 0, stage_updates},
     {"plan", 0, plan_memory},
 };
 /* clang-format on */

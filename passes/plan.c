@@ -3,7 +3,8 @@
  * A block has a segment at its start and another after each op that defines a symbol. A buffer
  * goes in the earliest segment that can tell its size. A loop that reads each element of a dying
  * operand just where it writes takes over that operand's memory, even that of a value which a
- * `while` carries. Checks must have been hoisted. */
+ * `while` carries. After a commit, the next value of a variable takes over the variable's. Checks
+ * must have been hoisted. */
 #include "passes/passes.h"
 #include "passes/stacking.h"
 #include "support/text.h"
@@ -16,12 +17,13 @@ typedef struct Segment {
     int number;
 } Segment;
 
-/* What is known of a value that has a buffer, or else lies in the chunk of a carried value. */
+/* What is known of a value that has a buffer, or else lies in a variable or a carried value. */
 typedef struct Tenant {
     int last_use;
     Segment *segment;
     Buffer *buffer;
     const Value *predecessor; /* the operand whose memory it takes over, or NULL */
+    const Value *destination; /* the variable that it is stored to, or NULL */
 } Tenant;
 
 typedef struct Planner {
@@ -30,6 +32,7 @@ typedef struct Planner {
     Map segment_after; /* by symbol, for the block in hand */
     Segment *segments; /* entry k is the one before op k */
     Segment *latest;
+    int commit; /* the position from which variables may change */
 } Planner;
 
 static bool needs_buffers(const Op *op) {
@@ -68,12 +71,27 @@ static void add_tenants(Planner *planner, Values values, int position) {
     }
 }
 
+static void note_store(const Planner *planner, const Op *store, int position) {
+    Value *next = store->operands.items[1];
+    Tenant *tenant = tenant_of(planner, next);
+    if (tenant) {
+        tenant->last_use = position;
+        tenant->destination =
+            value_before_reshapes(next) == value_storage(next) ? store->operands.items[0] : NULL;
+    }
+}
+
 static void find_lifetimes(Planner *planner, const Block *block) {
     add_tenants(planner, block->arguments, 0);
     EACH(k, block->ops) {
         const Op *op = block->ops.items[k];
+        if (op->definition == &op_store) {
+            note_store(planner, op, k);
+            continue;
+        }
         note_op_uses(planner, op, k);
-        if (needs_buffers(op)) {
+        planner->commit = op->definition == &op_commit ? k : planner->commit;
+        if (needs_buffers(op) || op->definition == &op_variable) {
             add_tenants(planner, op->results, k);
         }
     }
@@ -107,21 +125,53 @@ static bool reads_in_step(const Op *loop, const Value *storage) {
     return true;
 }
 
-static Value *dying_operand(const Planner *planner, const Op *op, int position) {
-    const Value *result = op_result(op);
-    if (op->definition != &op_loop || op->nests.count == 0 ||
-        !nest_is_map(&op->nests.items[0], result->shape)) {
-        return NULL;
+static bool may_take_over(const Planner *planner, Value *result, Value *storage, int position) {
+    const Tenant *tenant = tenant_of(planner, storage);
+    if (!tenant || tenant->last_use != position || storage->element != result->element ||
+        value_count(storage) != value_count(result)) {
+        return false;
     }
-    EACH(k, op->operands) {
-        Value *storage = value_storage(op->operands.items[k]);
-        const Tenant *tenant = tenant_of(planner, storage);
-        if (tenant && tenant->last_use == position && storage->element == result->element &&
-            value_count(storage) == value_count(result) && reads_in_step(op, storage)) {
-            return op->operands.items[k];
+    const bool is_destination = tenant_of(planner, result)->destination == storage;
+    return !value_defined_by(storage, &op_variable) ||
+           (is_destination && position > planner->commit);
+}
+
+/* A kernel updates all of its arguments in place, or none. */
+static bool call_works_in_place(const Planner *planner, const Op *call, int position) {
+    const int count = op_updated_count(call);
+    for (int r = 0; r < count; r++) {
+        Value *storage = value_storage(call->operands.items[r]);
+        EACH(k, call->operands) {
+            if (k != r && value_storage(call->operands.items[k]) == storage) {
+                return false;
+            }
+        }
+        if (!may_take_over(planner, call->results.items[r], storage, position)) {
+            return false;
         }
     }
-    return NULL;
+    return count > 0;
+}
+
+/* The number of the operand whose memory the first result takes over, or -1. */
+static int dying_operand(const Planner *planner, const Op *op, int position) {
+    if (op->definition == &op_call) {
+        return call_works_in_place(planner, op, position) ? 0 : -1;
+    }
+    Value *result = op_result(op);
+    if (op->nests.count == 0 || !nest_is_map(&op->nests.items[0], result->shape)) {
+        return -1;
+    }
+    int found = -1;
+    EACH(k, op->operands) {
+        Value *storage = value_storage(op->operands.items[k]);
+        /* A variable is the best, as it saves the store's copy. */
+        if ((found < 0 || value_defined_by(storage, &op_variable)) &&
+            may_take_over(planner, result, storage, position) && reads_in_step(op, storage)) {
+            found = k;
+        }
+    }
+    return found;
 }
 
 static void note_symbol(const Atom *symbol, void *state) {
@@ -140,10 +190,11 @@ static void assign_buffers(Planner *planner, const Op *op, int position) {
             dim_visit_symbols(shape->dims[axis], note_symbol, planner);
         }
     }
+    const int first_dying = dying_operand(planner, op, position);
     EACH(r, op->results) {
         Tenant *tenant = tenant_of(planner, op->results.items[r]);
-        Value *dying = dying_operand(planner, op, position);
-        if (dying) {
+        if (first_dying >= 0) {
+            Value *dying = op->operands.items[first_dying + r];
             tenant->segment = tenant_of(planner, dying)->segment;
             tenant->buffer = tenant_of(planner, dying)->buffer;
             tenant->predecessor = dying;
@@ -230,7 +281,8 @@ static void plan_block(Module *module, Block *block, int *segment_count) {
     Planner planner = {.module = module,
                        .tenants = {.context = context},
                        .segment_after = {.context = context},
-                       .segments = NEW_ARRAY(context, Segment, block->ops.count + 1)};
+                       .segments = NEW_ARRAY(context, Segment, block->ops.count + 1),
+                       .commit = block->ops.count};
     find_lifetimes(&planner, block);
     EACH(k, block->ops) {
         const Op *op = block->ops.items[k];

@@ -134,7 +134,7 @@ static const char *write_shape(Writer *writer, const Op *op, const char *kernel)
     bool is_fixed = true;
     EACH(k, op->attributes) {
         const Attribute *attribute = &op->attributes.items[k];
-        if (string_equals(attribute->name, "kernel") ||
+        if (string_equals(attribute->name, "kernel") || string_equals(attribute->name, "updates") ||
             string_starts_with(attribute->name, "memory.")) {
             continue;
         }

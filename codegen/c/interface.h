@@ -10,6 +10,11 @@
 /* The sizes that a port's dimension may have. */
 pdrt_extent interface_extent(const Dim *dim);
 
+/* What the API calls a run. */
+static inline const char *interface_verb(const Steps *steps) {
+    return steps->trains ? "train" : "run";
+}
+
 /* NAME.h: the typed API. */
 const char *interface_header(const Module *module, const Steps *steps, const char *name);
 /* NAME.c: the program's description, the typed wrapper, dispatch and embedded weights. */

@@ -49,6 +49,7 @@ static void declare_ports(Text *text, const char *kind, Ports ports, const bool 
 }
 
 const char *interface_header(const Module *module, const Steps *steps, const char *name) {
+    const char *verb = interface_verb(steps);
     Text text = {.context = module->context};
     text_printf(
         &text,
@@ -56,7 +57,7 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
         " *\n"
         " *     pdrt_model_open(\"%s.weights\", &model, &error);       once, for all threads\n"
         " *     pdrt_context_create(model, NULL, &context, &error);   once in each thread\n"
-        " *     pdrt_run(context, &inputs, &outputs, &error);\n"
+        " *     pdrt_%s(context, &inputs, &outputs, &error);\n"
         " *\n"
         " * Each returns PDRT_OK, or says in `error.message` what is wrong. The header included\n"
         " * below declares the tensors, models and contexts.\n"
@@ -64,21 +65,23 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
         " * SPDX-License-Identifier: 0BSD */\n"
         "#ifndef PDRT_H\n"
         "#define PDRT_H\n\n"
-        "#include \"runtime/core/api.h\"\n\n"
+        "#include \"runtime/%s.h\"\n\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
         "#define PDRT_INPUT_COUNT %d\n"
         "#define PDRT_OUTPUT_COUNT %d\n\n"
         "/* Set `data`, `element`, `rank` and `shape` of each tensor, and its LoD if it has one.\n"
         " * A name in a shape stands for a size that may change from run to run. */\n",
-        name, module->inputs.count, module->outputs.count);
+        name, verb, steps->trains ? "train/train" : "core/api", module->inputs.count,
+        module->outputs.count);
     declare_ports(&text, "inputs", module->inputs, steps->lod_is_optional, name);
     text_append(&text, "/* These point into the context, and hold until its next run. */\n");
     declare_ports(&text, "outputs", module->outputs, NULL, name);
-    text_append(&text,
-                "/* Runs the model as pdrt_run_tensors does. A failure leaves `outputs` alone. */\n"
-                "pdrt_status pdrt_run(pdrt_context *context, const pdrt_inputs *inputs,\n"
+    text_printf(&text,
+                "/* Does what pdrt_%s_tensors does. A failure leaves `outputs` alone. */\n"
+                "pdrt_status pdrt_%s(pdrt_context *context, const pdrt_inputs *inputs,\n"
                 "    pdrt_outputs *outputs, pdrt_error *error);\n\n"
                 "#ifdef __cplusplus\n}\n#endif\n\n"
-                "#endif\n");
+                "#endif\n",
+                verb, verb);
     return text_string(&text);
 }

@@ -27,9 +27,10 @@ pdrt_extent interface_extent(const Dim *dim) {
     return extent;
 }
 
+/* The initialiser of a pdrt_port. */
 static void define_port(Text *text, const Port *port) {
     const Shape *shape = &port->value->shape;
-    text_append(text, "    {");
+    text_append(text, "{");
     text_append_quoted(text, port->name);
     text_printf(text, ", PDRT_%s, %d,\n     %s",
                 name_in_capitals(text->context, element_long_name(port->value->element)),
@@ -39,10 +40,10 @@ static void define_port(Text *text, const Port *port) {
         text_printf(text, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}%s", extent.least, extent.most,
                     extent.step, axis + 1 < shape->rank ? ", " : "}");
     }
-    text_printf(text, ", %d},\n", port->lod_levels);
+    text_printf(text, ", %d}", port->lod_levels);
 }
 
-/* C has no empty arrays. These three return the name of the array that they define, or "NULL". */
+/* C has no empty arrays. These four return the name of the array that they define, or "NULL". */
 
 static const char *define_ports(Text *text, const char *name, Ports ports) {
     if (ports.count == 0) {
@@ -50,10 +51,28 @@ static const char *define_ports(Text *text, const char *name, Ports ports) {
     }
     text_printf(text, "static const pdrt_port %s[] = {\n", name);
     EACH(i, ports) {
+        text_append(text, "    ");
         define_port(text, &ports.items[i]);
+        text_append(text, ",\n");
     }
     text_append(text, "};\n\n");
     return name;
+}
+
+static const char *define_variables(Text *text, const Steps *steps) {
+    if (steps->variables.count == 0) {
+        return "NULL";
+    }
+    text_append(text, "static const pdrt_variable variables[] = {\n");
+    EACH(i, steps->variables) {
+        const StoredVariable *variable = &steps->variables.items[i];
+        text_append(text, "    {");
+        define_port(text, &(Port){.name = variable->name, .value = (Value *)variable->value});
+        text_printf(text, ",\n     %" PRId64 ", %" PRId64 "},\n", variable->initial,
+                    variable->offset);
+    }
+    text_append(text, "};\n\n");
+    return "variables";
 }
 
 static const char *define_optional_lods(Text *text, const Steps *steps, int input_count) {
@@ -111,6 +130,7 @@ static void define_program(Text *text, const Module *module, const Steps *steps,
     const char *outputs = define_ports(text, "output_ports", module->outputs);
     const char *optional_lods = define_optional_lods(text, steps, module->inputs.count);
     const char *labels = define_labels(text, steps->labels);
+    const char *variables = define_variables(text, steps);
     define_dispatch(text, isa);
     text_printf(text,
                 "const pdrt_program pdrt_the_program = {\n"
@@ -123,23 +143,31 @@ static void define_program(Text *text, const Module *module, const Steps *steps,
                 "    .step_labels = %s,\n"
                 "    .step_count = %d,\n"
                 "    .chunk_count = %d,\n"
-                "    .array_count = %d,\n"
-                "};\n\n",
+                "    .array_count = %d,\n",
                 inputs, outputs, optional_lods, blob_fingerprint(steps), steps->weight_bytes,
                 isa == ISA_PORTABLE ? "any CPU" : isa_table[isa].title, labels, steps->labels.count,
                 steps->chunk_count, steps->array_count);
+    if (steps->trains) {
+        text_printf(text,
+                    "    .trains = 1,\n"
+                    "    .variables = %s,\n"
+                    "    .variable_count = %d,\n"
+                    "    .state_bytes = %" PRId64 ",\n",
+                    variables, steps->variables.count, steps->state_bytes);
+    }
+    text_append(text, "};\n\n");
 }
 
-static void define_run(Text *text, const Module *module, const char *name) {
+static void define_run(Text *text, const Module *module, const char *verb, const char *name) {
     const Strings inputs = name_fields(text->context, module->inputs, name);
     const Strings outputs = name_fields(text->context, module->outputs, name);
     text_printf(text,
-                "pdrt_status pdrt_run(pdrt_context *context, const pdrt_inputs *inputs,\n"
+                "pdrt_status pdrt_%s(pdrt_context *context, const pdrt_inputs *inputs,\n"
                 "    pdrt_outputs *outputs, pdrt_error *error) {\n"
                 "    if (%s!outputs) {\n"
-                "        return pdrt_run_tensors(context, NULL, NULL, error);\n"
+                "        return pdrt_%s_tensors(context, NULL, NULL, error);\n"
                 "    }\n",
-                inputs.count > 0 ? "!inputs || " : "");
+                verb, inputs.count > 0 ? "!inputs || " : "", verb);
     text_append(text, inputs.count > 0
                           ? "    const pdrt_tensor given[] = {\n"
                           : "    (void)inputs;\n    const pdrt_tensor *given = NULL;\n");
@@ -149,8 +177,8 @@ static void define_run(Text *text, const Module *module, const char *name) {
     }
     text_printf(text,
                 "    pdrt_tensor results[%s];\n"
-                "    PDRT_TRY(pdrt_run_tensors(context, given, results, error));\n",
-                outputs.count > 0 ? "PDRT_OUTPUT_COUNT" : "1");
+                "    PDRT_TRY(pdrt_%s_tensors(context, given, results, error));\n",
+                outputs.count > 0 ? "PDRT_OUTPUT_COUNT" : "1", verb);
     EACH(i, outputs) {
         text_printf(text, "    outputs->%s = results[%d];\n", outputs.items[i], i);
     }
@@ -218,7 +246,7 @@ const char *interface_source(const Module *module, const Steps *steps, const Pac
                 "#include \"runtime/core/step.h\"\n\n",
                 package->options.name);
     define_program(&text, module, steps, package->options.isa);
-    define_run(&text, module, package->options.name);
+    define_run(&text, module, interface_verb(steps), package->options.name);
     define_embedded_weights(&text, package);
     return text_string(&text);
 }

@@ -1,23 +1,49 @@
-/* Where tensors lie: constants in the weight blob, and results in the buffers of segments. */
+/* Where tensors lie: constants in the weight blob, variables in the context's state, and results
+ * in the buffers of segments. */
 #include "codegen/c/writer.h"
 
 #include <inttypes.h>
 
 enum { ALIGNMENT = 64 };
 
+static int64_t fixed_bytes(const Value *value) {
+    return value_count(value)->constant * (int64_t)element_size(value->element);
+}
+
+/* Makes a value a new field of the struct that `pointer` names. Returns the room that it takes. */
+static int64_t add_field(Writer *writer, Text *fields, const char *pointer, const Value *value) {
+    const int64_t count = value_count(value)->constant;
+    const char *field = c_identifier(&writer->identifiers, value->name ? value->name : "constant");
+    text_printf(fields, "    _Alignas(%d) %s %s[%" PRId64 "];\n", ALIGNMENT,
+                element_c_type(value->element), field, count > 0 ? count : 1);
+    map_put_pointer(&writer->codes, value,
+                    string_printf(writer->context, "%s->%s", pointer, field));
+    return count > 0 ? (fixed_bytes(value) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+}
+
 void write_constant(Writer *writer, const Op *op) {
     const Value *value = op_result(op);
-    const int64_t count = value_count(value)->constant;
-    const int64_t bytes = count * (int64_t)element_size(value->element);
-    const char *field = c_identifier(&writer->identifiers, value->name ? value->name : "constant");
-    text_printf(&writer->weight_fields, "    _Alignas(%d) %s %s[%" PRId64 "];\n", ALIGNMENT,
-                element_c_type(value->element), field, count > 0 ? count : 1);
-    map_put_pointer(&writer->codes, value, string_printf(writer->context, "weights->%s", field));
     Steps *steps = &writer->steps;
-    if (bytes > 0) {
-        PUSH(writer->context, &steps->tensors, (StoredTensor){value, steps->weight_bytes, bytes});
+    if (fixed_bytes(value) > 0) {
+        PUSH(writer->context, &steps->tensors,
+             (StoredTensor){value, steps->weight_bytes, fixed_bytes(value)});
     }
-    steps->weight_bytes += bytes > 0 ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    steps->weight_bytes += add_field(writer, &writer->weight_fields, "weights", value);
+}
+
+void write_variable(Writer *writer, const Op *op) {
+    Steps *steps = &writer->steps;
+    StoredVariable variable = {op_string(op, "name"), op_result(op), 0, -1};
+    EACH(k, steps->tensors) {
+        if (steps->tensors.items[k].value == op->operands.items[0]) {
+            variable.initial = steps->tensors.items[k].offset;
+        }
+    }
+    if (variable.value->uses > 0) {
+        variable.offset = steps->state_bytes;
+        steps->state_bytes += add_field(writer, &writer->state_fields, "state", variable.value);
+    }
+    PUSH(writer->context, &steps->variables, variable);
 }
 
 /* The C for the address of each buffer of a segment. */
@@ -97,7 +123,7 @@ void write_segment(Writer *writer, const Op *op) {
 
 static const char *address_of(Writer *writer, const Op *op, int result) {
     if (!buffers_of(op)) {
-        return writer_value(writer, op->operands.items[op_integer(op, "memory.operand")]);
+        return writer_value(writer, op->operands.items[op_integer(op, "memory.operand") + result]);
     }
     const Strings *addresses = addresses_of(writer, op_integer(op, "memory.segment"));
     return string_printf(writer->context, "(%s)",

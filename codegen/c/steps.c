@@ -81,10 +81,15 @@ static void write_op(Writer *writer, const Op *op) {
                  {&op_array_read, write_array_op},
                  {&op_array_take, write_array_op},
                  {&op_array_length, write_array_op},
-                 {&op_array_join, write_array_op}};
+                 {&op_array_join, write_array_op},
+                 {&op_variable, write_variable},
+                 {&op_check_finite, write_check_finite},
+                 {&op_commit, write_commit},
+                 {&op_store, write_store}};
     for (size_t k = 0; k < COUNT_OF(table); k++) {
         if (table[k].definition == op->definition) {
             table[k].write(writer, op);
+            write_watches(writer, op);
             return;
         }
     }
@@ -205,12 +210,19 @@ static const char *assemble(const Writer *writer) {
     }
     text_append(&text, "#include \"runtime/core/memory.h\"\n"
                        "#include \"runtime/core/program.h\"\n"
-                       "#include \"runtime/core/step.h\"\n\n"
-                       "pdrt_execute_function PDRT_ISA_NAME(pdrt_execute);\n\n");
+                       "#include \"runtime/core/step.h\"\n");
+    if (writer->steps.trains) {
+        text_append(&text, "#include \"runtime/train/state.h\"\n");
+    }
+    text_append(&text, "\npdrt_execute_function PDRT_ISA_NAME(pdrt_execute);\n\n");
     const bool has_weights = writer->weight_fields.length > 0;
     if (has_weights) {
         text_printf(&text, "/* The weight blob, after its header. */\nstruct weights {\n%s};\n\n",
                     text_string(&writer->weight_fields));
+    }
+    if (writer->state_fields.length > 0) {
+        text_printf(&text, "/* The variables that a step changes. */\nstruct state {\n%s};\n\n",
+                    text_string(&writer->state_fields));
     }
     text_printf(&text,
                 "PDRT_ISA_BEGIN\n\n%s"
@@ -231,12 +243,15 @@ Steps steps_generate(Module *module) {
                      .listing = {.context = context, .depth = 1},
                      .functions = {{.context = context}, {.context = context}, &writer.identifiers},
                      .weight_fields = {.context = context},
+                     .state_fields = {.context = context},
                      .identifiers = {.context = context},
                      .codes = {.context = context},
                      .segments = {.context = context},
                      .view_names = {.context = context}};
     module_count_uses(module);
     listing_declare(&writer.listing, "weights", "const struct weights *weights = blob;");
+    writer.steps.trains = writer.watches = module_commit_position(module) >= 0;
+    listing_declare(&writer.listing, "state", "struct state *state = pdrt_state(context);");
     EACH(k, module->inputs) {
         write_input(&writer, &module->inputs.items[k], k);
     }

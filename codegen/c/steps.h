@@ -11,6 +11,14 @@ typedef struct StoredTensor {
     int64_t bytes;
 } StoredTensor;
 
+/* A variable of a training step. */
+typedef struct StoredVariable {
+    const char *name;
+    const Value *value;
+    int64_t initial; /* its offset in the blob */
+    int64_t offset;  /* in a context's state, or -1 if the steps use only the blob's */
+} StoredVariable;
+
 typedef struct Steps {
     /* A file that defines PDRT_ISA_NAME(pdrt_execute), a pdrt_execute_function. It is written as
      * those under kernels/ are, with pdrt_ prefixes and includes from the project's root. It holds
@@ -22,6 +30,9 @@ typedef struct Steps {
     bool *lod_is_optional; /* one per input */
     VECTOR(StoredTensor) tensors;
     int64_t weight_bytes;
+    bool trains;
+    VECTOR(StoredVariable) variables;
+    int64_t state_bytes;
 } Steps;
 
 Steps steps_generate(Module *module);

@@ -15,6 +15,8 @@ typedef struct Writer {
     LoopFunctions functions;
     Strings headers;    /* of the kernels that are called */
     Text weight_fields; /* of the struct that describes the blob */
+    Text state_fields;  /* of the one that describes a context's variables */
+    bool watches;       /* results, for the replay of a training step that is not finite */
     Map identifiers;
     Map codes;                   /* by value or atom: the C that stands for it */
     Map segments;                /* by number: the addresses of its buffers */
@@ -51,6 +53,7 @@ void write_block(Writer *writer, const Block *block);
 
 /* memory.c */
 void write_constant(Writer *writer, const Op *op);
+void write_variable(Writer *writer, const Op *op);
 void write_segment(Writer *writer, const Op *op);
 /* Declares a pointer to each result's buffer. */
 void write_buffers(Writer *writer, const Op *op);
@@ -63,5 +66,12 @@ void write_call(Writer *writer, const Op *op);
 void write_if(Writer *writer, const Op *op);
 void write_while(Writer *writer, const Op *op);
 void write_array_op(Writer *writer, const Op *op);
+
+/* training.c */
+void write_check_finite(Writer *writer, const Op *op);
+void write_commit(Writer *writer, const Op *op);
+void write_store(Writer *writer, const Op *op);
+/* Shows a step's results to the runtime, if the writer `watches`. */
+void write_watches(Writer *writer, const Op *op);
 
 #endif

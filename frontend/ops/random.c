@@ -1,5 +1,6 @@
-/* Ops that draw random numbers. Each number depends on the op's seed, on the name of its output, on
- * the iteration of any loop around it and on its position, so a run can be repeated. */
+/* Ops that draw random numbers. Each number depends on the seeds, the training step, the name of
+ * the op's output, the iteration of any loop around it and its position, so a run can be repeated.
+ */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
 #include "frontend/state.h"
@@ -31,13 +32,15 @@ static Value *draw(Import *import, Shape shape, int stream) {
     const char *identity = string_printf(import->context, "%lld %d %s",
                                          (long long)attribute_integer(import, "seed", 0), stream,
                                          outputs.count > 0 ? outputs.items[0] : "");
+    const uint64_t key = hash_bytes(identity, strlen(identity)) +
+                         (uint64_t)import->state->seed * UINT64_C(0x9E3779B97F4A7C15);
     Value *iteration = import->state->iteration;
     import->state->draws++;
     Op *call = ir_call(import->module, "random_uniform");
     op_add_argument(call, iteration ? iteration : ir_number(import->module, ELEMENT_I64, 0));
     op_add_result(call, ELEMENT_F64, shape);
     op_set_dim(call, "count", shape_count(import->module, shape));
-    op_set_integer(call, "key", (int64_t)(hash_bytes(identity, strlen(identity)) >> 2));
+    op_set_integer(call, "key", (int64_t)(key >> 2));
     return op_finish(call);
 }
 
@@ -230,13 +233,13 @@ static void import_dropout(Import *import) {
     output(import, "Mask", ir_cast(is_kept, ELEMENT_U8));
 }
 
-static const char limits[] =
-    "The numbers have Paddle's distribution but not its values, and are the same in every run.";
+static const char limits[] = "The numbers have Paddle's distribution but not its values. They "
+                             "change from run to run only under --train.";
 
 IMPORTERS(random) = {
     {"bernoulli", import_bernoulli, .lod_from = "X", .limits = limits},
     {"dropout", import_dropout, .lod_from = "X",
-     .limits = "In training mode the mask is not Paddle's, and is the same in every run."},
+     .limits = "In training mode the mask is not Paddle's. It changes only under --train."},
     {"exponential", import_exponential, .variant = SHAPE_OF_INPUT, .limits = limits},
     {"gaussian_random", import_gaussian, .variant = SHAPE_GIVEN, .limits = limits},
     {"gaussian_random_batch_size_like", import_gaussian, .variant = SHAPE_OF_BATCH,

@@ -1,6 +1,7 @@
 /* Reductions along axes, norms, the places of extrema, and running totals. */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
+#include "frontend/sparse.h"
 
 #include <float.h>
 #include <math.h>
@@ -109,7 +110,9 @@ static void import_renorm(Import *import) {
 
 static void import_clip_by_norm(Import *import) {
     Value *x = real_input(import, "X", 0);
-    output(import, "Out", limit_norm(import, x, euclidean_norm(x, axes_between(0, x->shape.rank))));
+    Value *rows = input_is_sparse(import, "X", 0) ? sparse_rows(x).rows : NULL;
+    Value *norm = euclidean_norm(rows ? rows : x, axes_between(0, x->shape.rank));
+    output(import, "Out", limit_norm(import, x, norm));
 }
 
 static void import_frobenius_norm(Import *import) {

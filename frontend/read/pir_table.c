@@ -291,6 +291,13 @@ static const Row rows[] = {
      "ParamOut=0 MomentOut=2 MasterParamOut=4", ""},
     {"rmsprop", "Param MeanSquare Grad Moment LearningRate MeanGrad MasterParam",
      "ParamOut=0 MomentOut=3 MeanSquareOut=1 MeanGradOut=5 MasterParamOut=6", ""},
+    {"merged_momentum", "Param Grad Velocity LearningRate MasterParam",
+     "ParamOut=0 VelocityOut=2 MasterParamOut=4", ""},
+    {"adadelta", "Param Grad AvgSquaredGrad AvgSquaredUpdate LearningRate MasterParam",
+     "ParamOut=0 AvgSquaredGradOut=2 AvgSquaredUpdateOut=3 MasterParamOut=5", ""},
+    {"adamax", "Param Grad LearningRate Moment InfNorm Beta1Pow MasterParam",
+     "ParamOut=0 MomentOut=3 InfNormOut=4 MasterParamOut=6", ""},
+    {"merge_selected_rows get_tensor_from_selected_rows", "X", "Out", ""},
     {"adam adamw",
      "Param Grad LearningRate Moment1 Moment2 Moment2Max Beta1Pow Beta2Pow MasterParam "
      "SkipUpdate @beta1 @beta2 @epsilon",

@@ -73,6 +73,12 @@ static void call_rule(Op *op) {
     EACH(k, op->attributes) {
         op_expect(op, is_designator(op->attributes.items[k].name), "attributes named as fields");
     }
+    for (int k = 0; k < op_updated_count(op); k++) {
+        op_expect(op,
+                  op->results.count == op_updated_count(op) && k < op->argument_count &&
+                      value_same_type(op->operands.items[k], op->results.items[k]),
+                  "a result like each argument that it updates");
+    }
     EACH(k, op->nests) {
         const Nest *nest = &op->nests.items[k];
         op_expect(op, nest->extents.rank == 2 && !nest->guard, "epilogues over rows and columns");
@@ -91,7 +97,7 @@ Op *ir_call(Module *module, const char *kernel) {
 /* Reserves memory for the results whose op has this `memory.segment`, each in the buffer that its
  * entry in `memory.buffers` gives. With fixed sizes it has their `offsets` and the total `bytes`;
  * otherwise a `plan` as pdrt_reserve_plan reads it. A loop that works in place has instead the
- * number of that operand, as `memory.operand`. */
+ * number of that operand, as `memory.operand`, and a call that of the first one it updates. */
 static void segment_rule(Op *op) {
     op_integer(op, "number");
     op_expect(op, op_find_attribute(op, "offsets") || op_find_attribute(op, "plan"),

@@ -11,8 +11,8 @@ static uint64_t mix(uint64_t word) {
 
 pdrt_status pdrt_random_uniform(pdrt_context *context, const pdrt_random_uniform_shape *shape,
                                 const int64_t *iteration, double *numbers) {
-    (void)context;
-    const uint64_t origin = mix((uint64_t)shape->key ^ mix((uint64_t)*iteration));
+    const uint64_t round = mix((uint64_t)*iteration + mix(pdrt_random_round(context)));
+    const uint64_t origin = mix((uint64_t)shape->key ^ round);
     for (int64_t position = 0; position < shape->count; position++) {
         const uint64_t word = mix(origin + (uint64_t)(position + 1) * UINT64_C(0x9E3779B97F4A7C15));
         numbers[position] = (double)(word >> 11) * 0x1p-53;

@@ -1,4 +1,5 @@
-/* Counter-based random numbers: each depends on the key, the round and its position alone.
+/* Counter-based random numbers: each depends on the key, the context's seed and step, the
+ * iteration and its position alone.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_RANDOM_UNIFORM_H

@@ -317,6 +317,18 @@ PDRT_INLINE pdrt_vector pdrt_vector_divide(pdrt_vector a, pdrt_vector b) {
     PDRT_RETURN_OPERATION(a, /, b);
 }
 
+PDRT_INLINE pdrt_vector pdrt_vector_sqrt(pdrt_vector value) {
+#if defined(PDRT_ISA_AVX512)
+    return _mm512_sqrt_ps(value);
+#elif defined(PDRT_ISA_AVX2)
+    return _mm256_sqrt_ps(value);
+#elif defined(PDRT_ISA_NEON)
+    return vsqrtq_f32(value);
+#else
+    PDRT_RETURN_LANES(sqrtf(PDRT_LANE(value, i)));
+#endif
+}
+
 PDRT_INLINE pdrt_vector pdrt_vector_zero(void) {
     return pdrt_vector_splat(0.0f);
 }

@@ -27,7 +27,8 @@ typedef enum pdrt_status {
     PDRT_BAD_WEIGHTS = 3,      /* the blob is damaged, or belongs to another graph */
     PDRT_OUT_OF_MEMORY = 4,
     PDRT_SYSTEM_ERROR = 5, /* a file or a thread could not be opened */
-    PDRT_BUSY = 6          /* another thread is running in this context */
+    PDRT_BUSY = 6,         /* another thread is running in this context */
+    PDRT_NOT_FINITE = 7    /* a training step met an infinity or a NaN, and was not applied */
 } pdrt_status;
 
 typedef struct pdrt_error {

@@ -3,7 +3,11 @@
  * SPDX-License-Identifier: 0BSD */
 #include "runtime/core/context.h"
 
+#include "runtime/core/describe.h"
+#include "runtime/core/memory.h"
 #include "runtime/core/message.h"
+
+#include <string.h>
 
 /* Where each table of a context lies in its one allocation, after the struct. */
 typedef struct table_layout {
@@ -61,6 +65,27 @@ static pdrt_context *allocate_with_tables(const pdrt_allocator *allocator, int w
     return context;
 }
 
+/* Gives each variable that training changes its initial value. */
+static pdrt_status create_state(pdrt_context *context, pdrt_error *error) {
+    const pdrt_program *program = &pdrt_the_program;
+    if (program->state_bytes > 0 &&
+        !pdrt_block_grow(&context->state, &context->allocator, program->state_bytes, 0)) {
+        return pdrt_error_set(error, PDRT_OUT_OF_MEMORY, "cannot allocate {} bytes of variables",
+                              &program->state_bytes);
+    }
+    for (int index = 0; index < program->variable_count; index++) {
+        const pdrt_variable *variable = &program->variables[index];
+        const pdrt_tensor type = pdrt_variable_type(variable);
+        if (variable->offset >= 0) {
+            memcpy(
+                context->state.data + variable->offset,
+                (const char *)context->model->weights + variable->initial,
+                (size_t)(pdrt_product(type.rank, type.shape) * pdrt_element_bytes(type.element)));
+        }
+    }
+    return PDRT_OK;
+}
+
 static pdrt_status check_choices(const pdrt_options *options, pdrt_error *error) {
     if (options->threads < 0 || options->threads > PDRT_MAX_THREADS) {
         return pdrt_error_set(error, PDRT_INVALID_ARGUMENT,
@@ -98,13 +123,14 @@ pdrt_status pdrt_context_create(const pdrt_model *model, const pdrt_options *opt
     created->parallel_for = chosen.parallel_for;
     created->step = -1;
     atomic_flag_clear(&created->running);
-    if (workers > 1 && !chosen.parallel_for.run) {
-        const pdrt_status status =
+    pdrt_status status = create_state(created, error);
+    if (status == PDRT_OK && workers > 1 && !chosen.parallel_for.run) {
+        status =
             pdrt_thread_pool_create(&created->team, &created->allocator, &created->pool, error);
-        if (status != PDRT_OK) {
-            pdrt_context_destroy(created);
-            return status;
-        }
+    }
+    if (status != PDRT_OK) {
+        pdrt_context_destroy(created);
+        return status;
     }
     *context = created;
     return pdrt_error_clear(error);
@@ -124,6 +150,7 @@ void pdrt_context_destroy(pdrt_context *context) {
         pdrt_block_release(context->arrays[array].store, allocator);
     }
     pdrt_block_release(context->workspace, allocator);
+    pdrt_block_release(context->state, allocator);
     pdrt_block_release(context->self, allocator);
 }
 

@@ -27,6 +27,12 @@ struct pdrt_array {
     int64_t stored_bytes;
 };
 
+/* What the replay of a training step finds: the first steps that give such values, or -1. */
+typedef struct pdrt_culprits {
+    int of_infinity;
+    int of_nan;
+} pdrt_culprits;
+
 /* Chunks that the runtime adds after the program's, for copies of inputs. */
 #define PDRT_STAGING_CHUNKS 2
 
@@ -53,6 +59,12 @@ struct pdrt_context {
     uintptr_t gap_bytes;
     pdrt_array *arrays;
     pdrt_block workspace;
+
+    /* For training. */
+    pdrt_block state;
+    uint64_t seed;
+    int64_t training_step;
+    pdrt_culprits *culprits; /* NULL unless a step is being replayed */
 
     pdrt_step_profile *profile; /* NULL unless profiling */
     int64_t step_started;

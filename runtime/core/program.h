@@ -11,6 +11,22 @@
 typedef pdrt_status pdrt_execute_function(pdrt_context *context, const void *weights,
                                           const pdrt_tensor *inputs, pdrt_tensor *outputs);
 
+/* A persistable variable of a training program. Its shape is fixed. */
+typedef struct pdrt_variable {
+    pdrt_port port;
+    int64_t initial; /* the offset of its first value among the weights */
+    int64_t offset;  /* in a context's state, or -1 if it never changes */
+} pdrt_variable;
+
+/* Its type and shape, without data. */
+static inline pdrt_tensor pdrt_variable_type(const pdrt_variable *variable) {
+    pdrt_tensor tensor = {.element = variable->port.element, .rank = variable->port.rank};
+    for (int axis = 0; axis < tensor.rank; axis++) {
+        tensor.shape[axis] = variable->port.shape[axis].least;
+    }
+    return tensor;
+}
+
 typedef struct pdrt_program {
     pdrt_signature signature;
     /* For each input, nonzero if its LoD only passes through to outputs. It may then be left
@@ -26,6 +42,10 @@ typedef struct pdrt_program {
     int step_count;
     int chunk_count;
     int array_count;
+    int trains; /* nonzero if a run is a step of training */
+    const pdrt_variable *variables;
+    int variable_count;
+    int64_t state_bytes;
 } pdrt_program;
 
 /* Generated, as is pdrt_model_open_embedded. */

@@ -42,6 +42,11 @@ pdrt_status pdrt_fail(pdrt_context *context, pdrt_status status, const char *mes
     return status;
 }
 
+uint64_t pdrt_random_round(const pdrt_context *context) {
+    /* The factor is odd and irregular, so that near seeds share no round in any real run. */
+    return context->seed * UINT64_C(0xD1342543DE82EF95) + (uint64_t)context->training_step;
+}
+
 int pdrt_workers(const pdrt_context *context) {
     return context->team.workers;
 }

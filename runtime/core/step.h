@@ -26,6 +26,9 @@ pdrt_status pdrt_fail(pdrt_context *context, pdrt_status status, const char *mes
 /* Adds to the current step's profile. Call it on the run's own thread. */
 void pdrt_account(pdrt_context *context, int64_t operations, int64_t bytes);
 
+/* What tells one training step's random numbers from another's. It is 0 in inference. */
+uint64_t pdrt_random_round(const pdrt_context *context);
+
 /* Does items `begin` to `end`. Calls that overlap in time have different values of `worker`, which
  * is below pdrt_workers. */
 typedef void pdrt_range_function(const void *arguments, int64_t begin, int64_t end, int worker);

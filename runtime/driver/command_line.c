@@ -4,16 +4,32 @@
 #include "runtime/driver/command_line.h"
 
 #include "runtime/core/describe.h"
+#include "runtime/core/program.h"
 #include "runtime/driver/failure.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_THREADS = 1024, MOST_REPEATS = 100000000 };
 
-typedef enum flag { INPUT, OUTPUT, THREADS, REPEAT, PROFILE, WEIGHTS, HELP, FLAG_COUNT } flag;
+typedef enum flag {
+    INPUT,
+    OUTPUT,
+    BATCHES,
+    LOG,
+    SAVE,
+    SEED,
+    SKIP_NON_FINITE,
+    THREADS,
+    REPEAT,
+    PROFILE,
+    WEIGHTS,
+    HELP,
+    FLAG_COUNT
+} flag;
 
 static const struct {
     const char *name;
@@ -22,37 +38,65 @@ static const struct {
 } flags[FLAG_COUNT] = {
     [INPUT] = {"--input", "SOURCE", "IN.npz or NAME=FILE.npy; repeatable, and later ones win"},
     [OUTPUT] = {"--output", "OUT.npz", "write the outputs, in place of printing a summary"},
+    [BATCHES] = {"--batches", "DIR", "take a step on each .npz file, in order of name"},
+    [LOG] = {"--log", "FILE", "write each step's outputs there, in place of printing them"},
+    [SAVE] = {"--save", "DIR", "end by writing the variables as Paddle does"},
+    [SEED] = {"--seed", "N", "draw other random numbers (default 0)"},
+    [SKIP_NON_FINITE] = {"--skip-non-finite", NULL, "count such steps and go on"},
     [THREADS] = {"--threads", "N", "use N threads (default 1)"},
-    [REPEAT] = {"--repeat", "N", "run N times, and end with the times as a line of JSON"},
+    [REPEAT] = {"--repeat", "N", "do it all N times, and end with the times as a line of JSON"},
     [PROFILE] = {"--profile", NULL, "print what each step costs"},
     [WEIGHTS] = {"--weights", "FILE", "use a blob from pdcc pack in place of the built-in one"},
     [HELP] = {"--help", NULL, "print this text"},
 };
 
-static bool parse_count(flag which, const char *text, int most, int *count, pdrt_error *error) {
+static bool applies(flag which) {
+    return which >= THREADS || (which >= BATCHES) == (pdrt_the_program.trains != 0);
+}
+
+static bool parse_count(flag which, const char *text, int least, int most, int *count,
+                        pdrt_error *error) {
     char *end = NULL;
-    const long value = strtol(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end != '\0' || value < 1 || value > most) {
-        return PDRT_FAILURE(error, "%s is '%s', expected a whole number from 1 to %d",
-                            flags[which].name, text, most);
+    const long long value = strtoll(text, &end, 10);
+    if (!isdigit((unsigned char)text[0]) || *end != '\0' || value < least || value > most) {
+        return PDRT_FAILURE(error, "%s is '%s', expected a whole number from %d to %d",
+                            flags[which].name, text, least, most);
     }
     *count = (int)value;
     return true;
 }
 
 static bool set_value(flag which, char *value, pdrt_command_line *command, pdrt_error *error) {
+    const char **paths[FLAG_COUNT] = {[OUTPUT] = &command->output,
+                                      [BATCHES] = &command->batches,
+                                      [LOG] = &command->log,
+                                      [SAVE] = &command->save,
+                                      [WEIGHTS] = &command->weights};
     switch (which) {
     case THREADS:
-        return parse_count(which, value, MOST_THREADS, &command->threads, error);
+        return parse_count(which, value, 1, MOST_THREADS, &command->threads, error);
     case REPEAT:
-        return parse_count(which, value, MOST_REPEATS, &command->repeat, error);
+        return parse_count(which, value, 1, MOST_REPEATS, &command->repeat, error);
+    case SEED:
+        return parse_count(which, value, 0, INT_MAX, &command->seed, error);
     case INPUT:
         command->inputs[command->input_count++] = value;
         return true;
     default:
-        *(which == OUTPUT ? &command->output : &command->weights) = value;
+        *paths[which] = value;
         return true;
     }
+}
+
+static bool has_data(const pdrt_command_line *command, pdrt_error *error) {
+    const pdrt_signature *signature = pdrt_get_signature();
+    if (pdrt_the_program.trains) {
+        return command->batches || PDRT_FAILURE(error, "no --batches was given");
+    }
+    return command->input_count > 0 || signature->input_count == 0 ||
+           PDRT_FAILURE(error, "no --input was given, and the model needs '%s'%s",
+                        signature->inputs[0].name,
+                        signature->input_count > 1 ? " among others" : "");
 }
 
 /* The flag that a word is, with or without "=VALUE", or FLAG_COUNT. */
@@ -74,12 +118,18 @@ bool pdrt_command_line_parse(int count, char **words, pdrt_command_line *command
         if (which == FLAG_COUNT) {
             return PDRT_FAILURE(error, "unknown argument '%s'", words[index]);
         }
+        if (!applies(which)) {
+            return PDRT_FAILURE(error, "%s is for a program built %s --train", flags[which].name,
+                                pdrt_the_program.trains ? "without" : "with");
+        }
         char *value = strchr(words[index], '=');
         if (!flags[which].value) {
             if (value) {
                 return PDRT_FAILURE(error, "%s takes no value", flags[which].name);
             }
-            *(which == HELP ? &command->help : &command->profile) = true;
+            command->help |= which == HELP;
+            command->profile |= which == PROFILE;
+            command->skip_non_finite |= which == SKIP_NON_FINITE;
             continue;
         }
         if (value) {
@@ -95,13 +145,7 @@ bool pdrt_command_line_parse(int count, char **words, pdrt_command_line *command
             return false;
         }
     }
-    const pdrt_signature *signature = pdrt_get_signature();
-    if (!command->help && command->input_count == 0 && signature->input_count > 0) {
-        return PDRT_FAILURE(error, "no --input was given, and the model needs '%s'%s",
-                            signature->inputs[0].name,
-                            signature->input_count > 1 ? " among others" : "");
-    }
-    return true;
+    return command->help || has_data(command, error);
 }
 
 static void print_ports(const char *title, const pdrt_port *ports, int count) {
@@ -118,11 +162,14 @@ static void print_ports(const char *title, const pdrt_port *ports, int count) {
 }
 
 void pdrt_command_line_help(const char *program) {
-    printf("usage: %s --input SOURCE ... [FLAG ...]\n\nRuns a model that pdcc compiled.\n\n",
-           program);
+    const bool trains = pdrt_the_program.trains;
+    printf("usage: %s %s [FLAG ...]\n\n%s a model that pdcc compiled.\n\n", program,
+           trains ? "--batches DIR" : "--input SOURCE ...", trains ? "Trains" : "Runs");
     for (int which = 0; which < FLAG_COUNT; which++) {
-        printf("  %-9s %-8s %s\n", flags[which].name, flags[which].value ? flags[which].value : "",
-               flags[which].meaning);
+        if (applies((flag)which)) {
+            printf("  %s %-*s %s\n", flags[which].name, 17 - (int)strlen(flags[which].name),
+                   flags[which].value ? flags[which].value : "", flags[which].meaning);
+        }
     }
     const pdrt_signature *signature = pdrt_get_signature();
     print_ports("Inputs", signature->inputs, signature->input_count);

@@ -17,6 +17,13 @@ typedef struct pdrt_command_line {
     int repeat; /* 0 without the flag */
     bool profile;
     bool help;
+
+    /* Of a program built with --train. */
+    const char *batches;
+    const char *log;
+    const char *save;
+    int seed;
+    bool skip_non_finite;
 } pdrt_command_line;
 
 /* `words` are the arguments after the program's name. `inputs` reuses their array. */

@@ -111,6 +111,42 @@ void pdrt_report_tensor(const char *name, const pdrt_tensor *tensor) {
     }
 }
 
+static void write_json_string(FILE *stream, const char *text) {
+    fputc('"', stream);
+    for (; *text; text++) {
+        const bool is_special = (unsigned char)*text < ' ' || *text == '"' || *text == '\\';
+        fprintf(stream, is_special ? "\\u%04x" : "%c", (unsigned char)*text);
+    }
+    fputc('"', stream);
+}
+
+static void write_json_number(FILE *stream, const pdrt_tensor *tensor, int64_t index) {
+    if (!is_floating(tensor)) {
+        fprintf(stream, "%" PRId64, integer_at(tensor, index));
+    } else if (isfinite(number_at(tensor, index))) {
+        fprintf(stream, "%.*g", tensor->element == PDRT_FLOAT32 ? 9 : 17, number_at(tensor, index));
+    } else {
+        fputs("null", stream);
+    }
+}
+
+void pdrt_report_step(FILE *stream, int64_t step, const pdrt_signature *signature,
+                      const pdrt_tensor *outputs) {
+    fprintf(stream, "{\"step\": %" PRId64, step);
+    for (int output = 0; output < signature->output_count; output++) {
+        const int64_t count = pdrt_tensor_elements(&outputs[output]);
+        fputs(", ", stream);
+        write_json_string(stream, signature->outputs[output].name);
+        fputs(count == 1 ? ": " : ": [", stream);
+        for (int64_t index = 0; index < count; index++) {
+            fputs(index > 0 ? ", " : "", stream);
+            write_json_number(stream, &outputs[output], index);
+        }
+        fputs(count == 1 ? "" : "]", stream);
+    }
+    fputs("}\n", stream);
+}
+
 /* Sums over runs, as doubles, since the counts of many steps may add up past an integer. */
 typedef struct profile_row {
     double calls;

@@ -6,8 +6,14 @@
 
 #include "runtime/core/api.h"
 
+#include <stdio.h>
+
 /* The type, shape, range and first values of an output. */
 void pdrt_report_tensor(const char *name, const pdrt_tensor *tensor);
+
+/* A training step's outputs as a line of JSON. A real that is not finite is null. */
+void pdrt_report_step(FILE *stream, int64_t step, const pdrt_signature *signature,
+                      const pdrt_tensor *outputs);
 
 /* A table of what each step costs in one run, given the sums over `runs`. */
 void pdrt_report_profile(const pdrt_step_profile *steps, int count, int runs);

@@ -1,0 +1,85 @@
+/* The checks that guard a context's variables.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#include "runtime/train/state.h"
+
+#include "runtime/core/context.h"
+#include "runtime/core/message.h"
+
+#include <math.h>
+
+enum { BLOCK = 256, BLOCK_CYCLES = 100 };
+
+void *pdrt_state(pdrt_context *context) {
+    return context->state.data;
+}
+
+typedef struct search {
+    const float *reals;
+    atomic_bool *has_found;
+} search;
+
+/* Only an exponent of all ones carries into the sign. */
+static void search_blocks(const void *arguments, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const search *job = arguments;
+    uint32_t carries = 0;
+    for (const float *block = job->reals + begin * BLOCK; begin < end; begin++, block += BLOCK) {
+        for (int index = 0; index < BLOCK; index++) {
+            uint32_t bits = 0;
+            memcpy(&bits, &block[index], sizeof bits);
+            carries |= (bits & UINT32_C(0x7F800000)) + UINT32_C(0x00800000);
+        }
+    }
+    if (carries >> 31) {
+        atomic_store_explicit(job->has_found, true, memory_order_relaxed);
+    }
+}
+
+static double real_at(const void *reals, int64_t index, pdrt_element element) {
+    return element == PDRT_FLOAT32 ? ((const float *)reals)[index] : ((const double *)reals)[index];
+}
+
+static bool are_finite(pdrt_context *context, const void *reals, int64_t count,
+                       pdrt_element element) {
+    const int64_t blocks = element == PDRT_FLOAT32 ? count / BLOCK : 0;
+    atomic_bool has_found = false;
+    pdrt_parallel(context, blocks, BLOCK_CYCLES, search_blocks, &(search){reals, &has_found});
+    for (int64_t index = blocks * BLOCK; index < count; index++) {
+        if (!isfinite(real_at(reals, index, element))) {
+            return false;
+        }
+    }
+    return !atomic_load_explicit(&has_found, memory_order_relaxed);
+}
+
+pdrt_status pdrt_check_finite(pdrt_context *context, const void *reals, int64_t count,
+                              pdrt_element element, const char *what) {
+    if (are_finite(context, reals, count, element)) {
+        return PDRT_OK;
+    }
+    pdrt_error_set(context->error, PDRT_NOT_FINITE, "", NULL);
+    pdrt_error_add_name(context->error, what);
+    pdrt_error_add(context->error, " is not finite", NULL);
+    return PDRT_NOT_FINITE;
+}
+
+void pdrt_watch(pdrt_context *context, const void *reals, int64_t count, pdrt_element element) {
+    pdrt_culprits *culprits = context->culprits;
+    if (!culprits || culprits->of_nan >= 0 || are_finite(context, reals, count, element)) {
+        return;
+    }
+    for (int64_t index = 0; index < count; index++) {
+        if (isnan(real_at(reals, index, element))) {
+            culprits->of_nan = context->step;
+            return;
+        }
+    }
+    if (culprits->of_infinity < 0) {
+        culprits->of_infinity = context->step;
+    }
+}
+
+pdrt_status pdrt_commit(pdrt_context *context) {
+    return context->culprits ? PDRT_NOT_FINITE : PDRT_OK;
+}
