@@ -122,6 +122,10 @@ static void import_log_determinant(Import *import) {
 static void import_matrix_power(Import *import) {
     Value *x = square_input(import, "X");
     int64_t exponent = attribute_integer(import, "n", 1);
+    if (exponent == 0) {
+        output(import, "Out", identity_like(x));
+        return;
+    }
     Value *power = exponent < 0 ? solution(x, identity_like(x)) : x;
     Value *result = NULL;
     for (; exponent != 0; exponent /= 2) {
@@ -130,7 +134,7 @@ static void import_matrix_power(Import *import) {
         }
         power = ir_matmul(power, power);
     }
-    output(import, "Out", result ? result : identity_like(x));
+    output(import, "Out", result);
 }
 
 IMPORTERS(linear_algebra) = {
