@@ -18,6 +18,11 @@
  * its outputs. Any other importer of a gradient op stands alone. */
 enum { AMENDS_GRADIENT = INT16_MAX };
 
+/* The variable that `name` is a gradient of, or NULL. */
+const char *primal_name(Context *context, const char *name);
+/* The type of op that `type` is the gradient of, or NULL. */
+const char *forward_type(Context *context, const char *type);
+
 /* The ops of the main block, with `gradients` in place of a backward part that has blocks. */
 SourceOps backward_restate(Context *context, const SourceProgram *program);
 /* Pairs the gradient ops of the main block, and marks the variables that `gradients` names. */

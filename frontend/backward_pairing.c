@@ -1,19 +1,16 @@
-/* Finds which op each gradient op belongs to, and where a program's backward part lies. */
+/* Finds which op each gradient op belongs to. */
 #include "frontend/backward.h"
 
 #include "frontend/importers.h"
 
 #include <string.h>
 
-enum { ROLE_BACKWARD = 1 };
-
-/* The variable that `name` is a gradient of, or NULL. */
-static const char *primal_name(Context *context, const char *name) {
+const char *primal_name(Context *context, const char *name) {
     const char *suffix = strstr(name, GRADIENT_SUFFIX);
     return suffix ? string_copy(context, name, (size_t)(suffix - name)) : NULL;
 }
 
-static const char *forward_type(Context *context, const char *type) {
+const char *forward_type(Context *context, const char *type) {
     if (string_equals(type, "cross_entropy_grad2")) {
         return "cross_entropy2";
     }
@@ -141,148 +138,4 @@ void backward_pair(Flow *flow) {
             }
         }
     }
-}
-
-static bool is_backward(const SourceOp *op) {
-    const SourceAttribute *role = source_find_attribute(op, "op_role");
-    return role && role->integers.count > 0 && role->integers.items[0] & ROLE_BACKWARD;
-}
-
-/* Whether an op carries gradients through scopes or tensor arrays. */
-static bool needs_restating(const SourceBlock *block, const SourceOp *op) {
-    bool needs = false;
-    EACH(i, op->attributes) {
-        needs |= op->attributes.items[i].kind == SOURCE_BLOCKS;
-    }
-    EACH(i, op->outputs) {
-        EACH(k, op->outputs.items[i].variables) {
-            const SourceVariable *variable =
-                source_find_variable(block, op->outputs.items[i].variables.items[k]);
-            needs |= variable && variable->kind == SOURCE_TENSOR_ARRAY;
-        }
-    }
-    return is_backward(op) && (needs || string_equals(op->type, "reorder_lod_tensor_by_rank_grad"));
-}
-
-/* Paddle declares a gradient for each variable that one may pass. */
-static SourceAttribute find_stops(Context *context, const SourceProgram *program) {
-    Map passed = {.context = context};
-    EACH(b, program->blocks) {
-        EACH(k, program->blocks.items[b]->variables) {
-            const char *name =
-                primal_name(context, program->blocks.items[b]->variables.items[k]->name);
-            if (name) {
-                map_put(&passed, name, name);
-            }
-        }
-    }
-    SourceAttribute stops = {.name = "stops", .kind = SOURCE_STRINGS};
-    EACH(b, program->blocks) {
-        EACH(k, program->blocks.items[b]->variables) {
-            const SourceVariable *variable = program->blocks.items[b]->variables.items[k];
-            if (!map_get(&passed, variable->name) && !variable->is_persistable) {
-                PUSH(context, &stops.strings, variable->name);
-            }
-        }
-    }
-    return stops;
-}
-
-static void note_names(Map *names, const SourceSlots *slots) {
-    EACH(i, *slots) {
-        EACH(k, slots->items[i].variables) {
-            map_put(names, slots->items[i].variables.items[k], slots);
-        }
-    }
-}
-
-static void add_slot(Context *context, SourceSlots *slots, const char *name, Strings variables) {
-    PUSH(context, slots, (SourceSlot){name, variables});
-}
-
-/* `seed` is the first backward op, which gives the loss's own gradient. */
-static SourceOp *gradients_op(Context *context, const SourceProgram *program,
-                              const SourceOp *seed) {
-    const SourceBlock *block = program->blocks.items[0];
-    Map written = {.context = context};
-    EACH(i, block->ops) {
-        const SourceOp *op = block->ops.items[i];
-        if (is_backward(op) && string_equals(op->type, "clip")) {
-            context_fail(context, "clipping the gradients of activations (error_clip) is not "
-                                  "supported in a program with loops or branches");
-        }
-        if (is_backward(op)) {
-            note_names(&written, &op->outputs);
-        }
-    }
-    const Strings cotangent = source_slot(&seed->outputs, "Out");
-    Strings loss = {0};
-    Strings sources = {0};
-    Strings results = {0};
-    if (cotangent.count != 1 || !primal_name(context, cotangent.items[0])) {
-        context_fail(context, "the backward part starts with %s, not with the loss's gradient",
-                     seed->saved_type);
-    }
-    PUSH(context, &loss, primal_name(context, cotangent.items[0]));
-    EACH(k, block->variables) {
-        const SourceVariable *variable = block->variables.items[k];
-        const char *name = string_printf(context, "%s" GRADIENT_SUFFIX, variable->name);
-        bool is_feed = false;
-        EACH(f, program->feeds) {
-            is_feed |= string_equals(program->feeds.items[f], variable->name);
-        }
-        if ((variable->is_persistable || is_feed) && map_get(&written, name)) {
-            PUSH(context, &sources, variable->name);
-            PUSH(context, &results, name);
-        }
-    }
-    SourceOp *op = NEW(context, SourceOp);
-    op->type = op->saved_type = "gradients";
-    add_slot(context, &op->inputs, "Loss", loss);
-    add_slot(context, &op->inputs, "Loss" GRADIENT_SUFFIX, cotangent);
-    add_slot(context, &op->inputs, "X", sources);
-    add_slot(context, &op->outputs, "X" GRADIENT_SUFFIX, results);
-    PUSH(context, &op->attributes, find_stops(context, program));
-    return op;
-}
-
-static bool writes_gradient(const SourceOp *op) {
-    EACH(i, op->outputs) {
-        EACH(k, op->outputs.items[i].variables) {
-            if (strstr(op->outputs.items[i].variables.items[k], GRADIENT_SUFFIX)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-SourceOps backward_restate(Context *context, const SourceProgram *program) {
-    const SourceBlock *block = program->blocks.items[0];
-    int last = -1; /* of the ops that differentiate; regularisers and collectives may follow */
-    bool restates = false;
-    EACH(i, block->ops) {
-        const SourceOp *op = block->ops.items[i];
-        restates |= needs_restating(block, op);
-        const bool differentiates = forward_type(context, op->type) || needs_restating(block, op);
-        const Strings terms = source_slot(&op->inputs, "X");
-        const bool gathers = terms.count > 0 && strstr(terms.items[0], "@RENAME");
-        last = is_backward(op) && (differentiates || gathers) ? i : last;
-    }
-    if (!restates) {
-        return block->ops;
-    }
-    SourceOps ops = {0};
-    bool has_seed = false;
-    EACH(i, block->ops) {
-        SourceOp *op = block->ops.items[i];
-        if (!is_backward(op) || i > last || (!has_seed && !writes_gradient(op))) {
-            PUSH(context, &ops, op);
-        } else if (!has_seed) {
-            has_seed = true;
-            PUSH(context, &ops, op);
-            PUSH(context, &ops, gradients_op(context, program, op));
-        }
-    }
-    return ops;
 }

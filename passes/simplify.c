@@ -1,6 +1,9 @@
-/* Small rewrites that spare a copy: a broadcast moves past the elementwise op that reads it, zeros
- * padded around an image become the padding of the convolution that follows, and a softmax over a
- * few classes becomes plain arithmetic, which takes any layout and runs across the rows. */
+/* Small rewrites that spare a copy:
+ *
+ * - A broadcast moves past the elementwise op that reads it.
+ * - Zeros padded around an image become the padding of the convolution that follows.
+ * - What is scattered into zeros and then added to a tensor is scattered into that tensor.
+ * - A softmax over a few classes becomes plain arithmetic, which takes any layout. */
 #include "ir/flat_nest.h"
 #include "passes/passes.h"
 
@@ -58,8 +61,48 @@ static Value *absorb_padding(const Op *conv) {
                    &window, op_integer(conv, "groups"));
 }
 
+/* The nests of a loop that adds into zeros, or none. */
+static Nests additions_of(Value *value, const Op *user) {
+    const Op *op = value_sole_producer(value, user);
+    if (op && op->definition == &op_scatter_rows) {
+        op = op->definition->lower(op)->op;
+    }
+    if (!op || op->definition != &op_loop || op->nests.count < 2) {
+        return (Nests){0};
+    }
+    const Nest *nests = op->nests.items;
+    bool only_adds = nest_is_map(&nests[0], op_result(op)->shape) &&
+                     nests[0].value == expr_like(nests[0].value, 0);
+    for (int k = 1; only_adds && k < op->nests.count; k++) {
+        const Expr *sum = nests[k].value;
+        only_adds = sum->kind == EXPR_APPLY && sum->function == FUNCTION_ADD &&
+                    sum->operands[0] ==
+                        expr_self(op->module, sum->element, nests[k].rank, nests[k].index) &&
+                    !sum->operands[1]->has_self;
+    }
+    return only_adds ? op->nests : (Nests){0};
+}
+
+static Value *add_in_place(const Op *add) {
+    for (int k = 0; k < 2 && value_same_type(add->operands.items[0], add->operands.items[1]); k++) {
+        const Nests additions = additions_of(add->operands.items[k], add);
+        if (additions.count > 0) {
+            Nest *nests = COPY_ARRAY(add->module->context, Nest, additions.items, additions.count);
+            Value *base = ir_reshape(add->operands.items[1 - k], nests[0].extents);
+            nests[0].value = expr_load(base, nests[0].index);
+            return ir_reshape(ir_loop(base->element, base->shape, nests, additions.count),
+                              op_result(add)->shape);
+        }
+    }
+    return NULL;
+}
+
 static bool simplify_op(Op *op, void *state) {
     (void)state;
+    if (op->definition == &op_elementwise && op->function == FUNCTION_ADD &&
+        op_replace(op, add_in_place(op))) {
+        return true;
+    }
     if (op->definition == &op_softmax) {
         const Shape shape = op_result(op)->shape;
         return shape.dims[shape.rank - 1]->most <= MOST_UNROLLED &&
