@@ -4,6 +4,8 @@
 
 #include "kernels/cpu/winograd.h"
 
+#include <math.h>
+
 /* An op over two axes of positions. One axis counts as the width of a single row. */
 typedef struct Plane {
     Value *input; /* [batch, height, width, channels] */
@@ -72,20 +74,46 @@ static bool is_pointwise(const Plane *plane) {
            window->output[1] == plane->input->shape.dims[2];
 }
 
+/* The time of a 3x3 layer, counted in multiply-adds, with a Winograd tile or with 0 for none. */
+static double winograd_cost(const Plane *plane, double channels, double filters, int tile) {
+    enum {
+        TRANSFORM_COST = 10,         /* for each point of each channel or filter */
+        CACHED_WEIGHTS = 256 * 1024, /* more than these are taken to come from memory */
+        ROWS_TO_FILL_A_TILE = 4,
+        ROWS_TO_HIDE_MEMORY = 16
+    };
+    const Dim *const *extents = plane->output.dims;
+    const double side = tile > 0 ? tile : 1;
+    const double points = tile > 0 ? (side + 2) * (side + 2) : 9;
+    const double squares = fmax((double)extents[0]->least, 1) *
+                           ceil(dim_estimate(extents[1]) / side) *
+                           ceil(dim_estimate(extents[2]) / side);
+    const double weights = points * channels * ceil(filters / PANEL_WIDTH) * PANEL_WIDTH;
+    const double rows = weights > CACHED_WEIGHTS ? ROWS_TO_HIDE_MEMORY : ROWS_TO_FILL_A_TILE;
+    const double transforms = tile > 0 ? points * squares * (channels + filters) : 0;
+    return weights * fmax(squares, rows) + TRANSFORM_COST * transforms;
+}
+
 /* The side of the Winograd tile that suits a layer, or 0 if direct convolution does. A larger tile
- * saves more products, but its weights are larger too, and a small map cannot repay reading them.
- */
+ * saves more products, but it has more weights and rounds more, so it must win clearly. */
 static int winograd_tile(const Plane *plane, const Value *filter) {
-    enum { FEWEST_CHANNELS = 16, FEWEST_POINTS_FOR_2 = 36, FEWEST_POINTS_FOR_4 = 144 };
+    enum { FEWEST_CHANNELS = 12 };
     const Window *window = &plane->window;
     if (!both_are(window->kernel, 3) || !both_are(window->stride, 1) ||
         !both_are(window->dilation, 1) || !value_data(filter) ||
-        filter->shape.dims[0]->constant < FEWEST_CHANNELS ||
         filter->shape.dims[1]->constant < FEWEST_CHANNELS) {
         return 0;
     }
-    const double points = shape_estimate(shape_part(plane->output, 1, 3));
-    return points >= FEWEST_POINTS_FOR_4 ? 4 : points >= FEWEST_POINTS_FOR_2 ? 2 : 0;
+    const double filters = (double)filter->shape.dims[0]->constant;
+    const double channels = (double)filter->shape.dims[1]->constant;
+    int best = 0;
+    for (int tile = 2; tile <= 4; tile += 2) {
+        if (winograd_cost(plane, channels, filters, tile) <
+            0.85 * winograd_cost(plane, channels, filters, best)) {
+            best = tile;
+        }
+    }
+    return best;
 }
 
 /* G g G^T of each 3x3 kernel g, already in panels: the evaluator would take seconds over it. */

@@ -318,8 +318,9 @@ static void convolve_rectangle(const band_state *state, pdrt_span rows, pdrt_spa
     const int64_t channels = state->band.channels;
     const int64_t dilation = window->dilation[1];
     row_taps taps[MAX_ROWS];
-    for (int64_t y = rows.begin; y < rows.end; y++) {
-        taps[y - rows.begin] = find_row_taps(state, y);
+    const int64_t height = rows.end - rows.begin;
+    for (int64_t y = 0; y < height; y++) {
+        taps[y] = find_row_taps(state, rows.begin + y);
     }
     stack_function *const *tiles = find_tiles(window, channels);
     const pdrt_span tiled = pdrt_inside(window->kernel[1] / 2 * dilation - window->padding[1],
@@ -327,11 +328,8 @@ static void convolve_rectangle(const band_state *state, pdrt_span rows, pdrt_spa
     for (int64_t first = columns.begin; first < pdrt_least(columns.begin + dilation, columns.end);
          first++) {
         for (int64_t x = first, length; x < columns.end; x += length * dilation) {
-            const stack runs = {taps,
-                                rows.end - rows.begin,
-                                x,
-                                corner + (x - columns.begin) * channels,
-                                {0, channels}};
+            const stack runs = {
+                taps, height, x, corner + (x - columns.begin) * channels, {0, channels}};
             if (tiles && x >= tiled.begin && x < tiled.end) {
                 length = run_length(tiles, whole_steps(tiled.end - 1 - x, dilation) + 1);
                 convolve_runs(state, tiles[length], runs, length);

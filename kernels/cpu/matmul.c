@@ -12,7 +12,7 @@
 
 PDRT_ISA_BEGIN
 
-enum { MAX_BLOCK_DEPTH = 256 };
+enum { MAX_BLOCK_DEPTH = 256, GATHERED = PDRT_LANES == 4 ? 4 : 8 /* columns at a time */ };
 
 typedef struct matmul_job {
     const pdrt_matmul_shape *shape;
@@ -45,13 +45,21 @@ static void pack_panel(const float *right, const int64_t strides[2], int64_t dep
             }
             continue;
         }
-        for (int64_t k = 0; k < depth && lanes < PDRT_LANES; k++) {
-            pdrt_vector_store(target + k * PDRT_PANEL, pdrt_vector_zero());
-        }
-        for (int64_t k = 0; k < depth; k++) {
+        /* Spare lanes repeat the last column. */
+        for (int64_t lane = 0; lane < PDRT_LANES; lane += GATHERED) {
+            const float *sources[GATHERED];
+            PDRT_UNROLL
+            for (int i = 0; i < GATHERED; i++) {
+                sources[i] = source + pdrt_least(lane + i, lanes - 1) * column_stride;
+            }
             PDRT_NO_UNROLL
-            for (int64_t lane = 0; lane < lanes; lane++) {
-                target[k * PDRT_PANEL + lane] = source[k * depth_stride + lane * column_stride];
+            for (int64_t k = 0; k < depth; k++) {
+                float values[GATHERED];
+                PDRT_UNROLL
+                for (int i = 0; i < GATHERED; i++) {
+                    values[i] = sources[i][k * depth_stride];
+                }
+                memcpy(target + k * PDRT_PANEL + lane, values, sizeof values);
             }
         }
     }

@@ -326,7 +326,7 @@ void pdrt_multiply(const pdrt_product *product) {
     /* Weights that stay in the second-level cache pass over low blocks of rows, which stay in the
      * first. Larger ones should pass as seldom as the rows can stay in the second. */
     const bool resident = product->depth * product->columns <= PDRT_L2_FLOATS / 2;
-    int64_t block = product->depth <= SHALLOW_DEPTH ? 4 * ROW_UNIT : 2 * ROW_UNIT;
+    int64_t block = (int64_t)ROW_UNIT * (product->depth <= SHALLOW_DEPTH ? 4 : 2);
     if (!resident && product->rows > block) {
         const int64_t limit = pdrt_most(PDRT_L2_FLOATS / 2 / product->depth, 8 * ROW_UNIT);
         block = pdrt_round_up(pdrt_even_block(product->rows, limit), ROW_UNIT);
