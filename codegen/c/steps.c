@@ -251,7 +251,8 @@ Steps steps_generate(Module *module) {
     module_count_uses(module);
     listing_declare(&writer.listing, "weights", "const struct weights *weights = blob;");
     writer.steps.trains = writer.watches = module_commit_position(module) >= 0;
-    listing_declare(&writer.listing, "state", "struct state *state = pdrt_state(context);");
+    listing_declare(&writer.listing, "state",
+                    "struct state *state = pdrt_variable_memory(context);");
     EACH(k, module->inputs) {
         write_input(&writer, &module->inputs.items[k], k);
     }

@@ -1,5 +1,6 @@
 /* Adam and AdamW: by a kernel for the usual f32 step, and by the formula for all others. */
 #include "frontend/maths.h"
+#include "frontend/state.h"
 #include "frontend/update.h"
 
 typedef struct Adam {
@@ -73,33 +74,38 @@ static void apply_formula(Update *update, const Adam *adam) {
     update_write(update, "Param", ir_subtract(weights, ir_multiply(direction, stride)));
 }
 
-static void advance_power(const Update *update, const char *slot, Value *beta) {
+/* Returns the power that this step uses. Given a sparse gradient, Paddle advances it first. */
+static Value *advance_power(const Update *update, const char *slot, Value *beta) {
+    Import *import = update->import;
     Value *power = update_number(update, slot);
+    const FlowVariable *target =
+        output_variable(import, string_printf(import->context, "%sOut", slot), update->index);
+    if (!target || attribute_bool(import, "use_global_beta_pow", false)) {
+        return power;
+    }
     Value *next = ir_multiply(power, beta);
     next = update->is_fixed ? ir_select(update->is_fixed, power, next) : next;
     update_output(update, slot, ir_flatten(next));
+    const bool is_in_place = target == input_variable(import, slot, update->index);
+    return is_in_place && input_is_sparse(import, "Grad", update->index) ? next : power;
 }
 
 static void adam(Update *update) {
     Import *import = update->import;
     const bool decays = import->variant && attribute_bool(import, "with_decay", false);
     const bool is_sparse = input_is_sparse(import, "Grad", update->index);
-    const Adam adam = {
+    Adam adam = {
         .beta1 = update_attribute(update, "beta1", "Beta1Tensor", 0.9),
         .beta2 = update_attribute(update, "beta2", "Beta2Tensor", 0.999),
         .epsilon = update_attribute(update, "epsilon", "EpsilonTensor", 1e-8),
-        .beta1_power = update_number(update, "Beta1Pow"),
-        .beta2_power = update_number(update, "Beta2Pow"),
         .decay = decays ? attribute_real(import, "coeff", 0.01) : 0,
         .is_lazy = is_sparse && attribute_bool(import, "lazy_mode", false),
         .has_unbiased_epsilon = !saved_before(import, 2, 0),
         .is_amsgrad = attribute_bool(import, "amsgrad", false),
     };
     update->rate = ir_times(update->rate, attribute_real(import, "lr_ratio", 1));
-    if (!attribute_bool(import, "use_global_beta_pow", false)) {
-        advance_power(update, "Beta1Pow", adam.beta1);
-        advance_power(update, "Beta2Pow", adam.beta2);
-    }
+    adam.beta1_power = advance_power(update, "Beta1Pow", adam.beta1);
+    adam.beta2_power = advance_power(update, "Beta2Pow", adam.beta2);
     const bool is_usual =
         update->table->element == ELEMENT_F32 && !adam.is_amsgrad && !update->is_fixed;
     const SparseRows sparse =

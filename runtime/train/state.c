@@ -10,7 +10,7 @@
 
 enum { BLOCK = 256, BLOCK_CYCLES = 100 };
 
-void *pdrt_state(pdrt_context *context) {
+void *pdrt_variable_memory(pdrt_context *context) {
     return context->state.data;
 }
 

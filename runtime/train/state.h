@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* The memory of the variables that steps change. */
-void *pdrt_state(pdrt_context *context);
+void *pdrt_variable_memory(pdrt_context *context);
 
 /* Fails with PDRT_NOT_FINITE, naming `what`, unless all the reals are finite. */
 pdrt_status pdrt_check_finite(pdrt_context *context, const void *reals, int64_t count,
