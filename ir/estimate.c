@@ -53,8 +53,16 @@ double shape_estimate(Shape shape) {
     return count;
 }
 
-/* `seen` holds the nodes that have been paid for. */
-static double expr_cost(const Expr *expr, Map *seen) {
+double points_estimate(Shape extents, const Expr *expr) {
+    while (extents.rank > 0 && !(expr->indices >> (extents.rank - 1) & 1U)) {
+        extents.rank--;
+    }
+    return shape_estimate(extents);
+}
+
+/* `seen` holds the nodes that have been paid for. A reduction outside all others runs once for all
+ * points of the later axes of `extents`, which is otherwise NULL. */
+static double expr_cost(const Expr *expr, const Shape *extents, Map *seen) {
     if (!expr || map_get_pointer(seen, expr)) {
         return 0;
     }
@@ -62,17 +70,20 @@ static double expr_cost(const Expr *expr, Map *seen) {
     if (expr->kind == EXPR_REDUCE) {
         const Dim *extent = dim_as_atom(expr->dim)->extent;
         const double trips = extent ? fmax(dim_estimate(extent), 1) : TYPICAL_SEGMENT;
-        return trips * (1 + expr_cost(expr->operands[2], seen));
+        const double sharers =
+            extents ? shape_estimate(*extents) / points_estimate(*extents, expr) : 1;
+        return trips * (1 + expr_cost(expr->operands[2], NULL, seen)) / sharers;
     }
     double cost = expr->kind == EXPR_APPLY ? function_table[expr->function].cost
                                            : expr->kind == EXPR_LOAD || expr->kind == EXPR_SELF;
     EACH(k, *expr) {
-        cost += expr_cost(expr->operands[k], seen);
+        cost += expr_cost(expr->operands[k], extents, seen);
     }
     return cost;
 }
 
 double nest_cost(const Nest *nest) {
     Map seen = {.context = nest->value->module->context};
-    return expr_cost(nest->value, &seen) + expr_cost(nest->guard, &seen);
+    return expr_cost(nest->value, &nest->extents, &seen) +
+           expr_cost(nest->guard, &nest->extents, &seen);
 }

@@ -10,6 +10,8 @@ double dim_estimate(const Dim *dim);
 /* The number of elements, with each extent taken to be at least 1. */
 double shape_estimate(Shape shape);
 
+/* How often a node of a nest is computed, given that it leaves the loops of later axes. */
+double points_estimate(Shape extents, const Expr *expr);
 /* Roughly the additions that one point of a nest is worth, its reductions included. */
 double nest_cost(const Nest *nest);
 

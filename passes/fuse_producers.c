@@ -17,15 +17,6 @@ typedef struct Survey {
     const Nest *nest;
 } Survey;
 
-/* How often a node runs that uses these axes, given that it leaves the loops of later ones. */
-static double points_of(const Nest *nest, unsigned indices) {
-    int rank = nest->extents.rank;
-    while (rank > 0 && !(indices >> (rank - 1) & 1U)) {
-        rank--;
-    }
-    return shape_estimate(shape_part(nest->extents, 0, rank));
-}
-
 /* `repeats` is how often the enclosing reduction runs its body, or 0 outside any. One with
  * computed bounds is taken to share out its items among the points. */
 static void survey_expr(Survey *survey, const Expr *expr, double repeats) {
@@ -33,7 +24,7 @@ static void survey_expr(Survey *survey, const Expr *expr, double repeats) {
         return;
     }
     map_put_pointer(&survey->seen, expr, expr);
-    const double own = repeats > 0 ? repeats : points_of(survey->nest, expr->indices);
+    const double own = repeats > 0 ? repeats : points_estimate(survey->nest->extents, expr);
     if (expr->kind == EXPR_LOAD) {
         const Value *source = value_before_reshapes(expr->value);
         Reading *reading = map_get_pointer(&survey->readings, source);

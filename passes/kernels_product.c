@@ -1,4 +1,5 @@
-/* Chooses the kernels of matrix products. A right operand that is constant is packed. Otherwise
+/* Chooses the kernels of matrix products. A right operand that is constant, or the same in
+ * each turn of a loop, is packed. Otherwise
  * the kernel takes strides, and so reads through transpositions and slices instead of copies. */
 #include "passes/kernels.h"
 
@@ -166,6 +167,12 @@ static Strided with_rank(Strided strided, int own_rank, int rank) {
     return aligned;
 }
 
+/* If the user is in a loop, the value can be packed once for all of its turns. */
+static bool is_from_outer_block(Value *value, const Op *user) {
+    const Op *op = value_storage(value)->op;
+    return op && op->block && op->block != user->block;
+}
+
 Value *select_matmul(const Op *op) {
     const Op *product = op->definition == &op_matmul ? op : op->operands.items[0]->op;
     Value *left = product->operands.items[0];
@@ -173,7 +180,7 @@ Value *select_matmul(const Op *op) {
     const Shape shape = op_result(product)->shape;
     const int rank = shape.rank;
     const Shape matrix = shape_part(right->shape, right->shape.rank - 2, right->shape.rank);
-    if (value_defined_by(right, &op_constant) &&
+    if ((value_defined_by(right, &op_constant) || is_from_outer_block(right, product)) &&
         value_count(right) == shape_count(op->module, matrix)) {
         return op == product ? call_gemm(left, ir_reshape(right, matrix)) : NULL;
     }

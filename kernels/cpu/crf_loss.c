@@ -3,20 +3,13 @@
  * SPDX-License-Identifier: 0BSD */
 #include "kernels/cpu/crf_loss.h"
 
-#include <math.h>
-
-/* The rows of the transition matrix. */
-enum { FIRST, LAST, MOVES };
+#include "kernels/cpu/crf_rows.h"
 
 /* Weighs a row of `alpha` by its emission, makes it sum to 1, and returns the log of the factor. */
 static double emit(int64_t tags, const float *emission, float *alpha) {
-    float largest = emission[0];
-    for (int64_t tag = 1; tag < tags; tag++) {
-        largest = emission[tag] > largest ? emission[tag] : largest;
-    }
+    const float largest = pdrt_crf_emit(alpha, alpha, emission, tags);
     float total = 0;
     for (int64_t tag = 0; tag < tags; tag++) {
-        alpha[tag] *= expf(emission[tag] - largest);
         total += alpha[tag];
     }
     for (int64_t tag = 0; tag < tags; tag++) {
@@ -25,35 +18,26 @@ static double emit(int64_t tags, const float *emission, float *alpha) {
     return (double)largest + logf(total);
 }
 
-/* The log of the total weight of all paths. `alpha` starts as zeros. */
+/* The log of the total weight of all paths. */
 static double log_partition(int64_t tags, int64_t length, const float *emission,
                             const float *weights, float *alpha) {
     for (int64_t tag = 0; tag < tags; tag++) {
-        alpha[tag] = weights[FIRST * tags + tag];
+        alpha[tag] = weights[PDRT_CRF_FIRST * tags + tag];
     }
     double logarithm = emit(tags, emission, alpha);
     for (int64_t p = 1; p < length; p++, alpha += tags) {
-        for (int64_t from = 0; from < tags; from++) {
-            const float *moves = weights + (MOVES + from) * tags;
-            const float probability = alpha[from];
-            for (int64_t to = 0; to < tags; to++) {
-                alpha[tags + to] += probability * moves[to];
-            }
-        }
+        pdrt_crf_move(alpha + tags, alpha, weights + PDRT_CRF_MOVES * tags, tags);
         logarithm += emit(tags, emission + p * tags, alpha + tags);
     }
-    float total = 0;
-    for (int64_t tag = 0; tag < tags; tag++) {
-        total += alpha[tag] * weights[LAST * tags + tag];
-    }
-    return logarithm + logf(total);
+    return logarithm + logf(pdrt_crf_dot(alpha, weights + PDRT_CRF_LAST * tags, tags));
 }
 
 static double path_score(int64_t tags, int64_t length, const float *emission,
                          const float *transition, const int64_t *labels) {
-    double score = transition[LAST * tags + labels[length - 1]];
+    double score = transition[PDRT_CRF_LAST * tags + labels[length - 1]];
     for (int64_t p = 0; p < length; p++) {
-        score += transition[(p == 0 ? FIRST : MOVES + labels[p - 1]) * tags + labels[p]];
+        score += transition[(p == 0 ? PDRT_CRF_FIRST : PDRT_CRF_MOVES + labels[p - 1]) * tags +
+                            labels[p]];
         score += emission[p * tags + labels[p]];
     }
     return score;
@@ -65,9 +49,10 @@ pdrt_status pdrt_crf_loss(pdrt_context *context, const pdrt_crf_loss_shape *shap
                           float *alpha) {
     const int64_t tags = shape->tags;
     void *memory = NULL;
-    PDRT_TRY(pdrt_workspace(context, (MOVES + tags) * tags * (int64_t)sizeof(float), &memory));
+    PDRT_TRY(
+        pdrt_workspace(context, (PDRT_CRF_MOVES + tags) * tags * (int64_t)sizeof(float), &memory));
     float *weights = memory;
-    for (int64_t i = 0; i < (MOVES + tags) * tags; i++) {
+    for (int64_t i = 0; i < (PDRT_CRF_MOVES + tags) * tags; i++) {
         weights[i] = expf(transition[i]);
     }
     for (int64_t i = 0; i < shape->rows * tags; i++) {

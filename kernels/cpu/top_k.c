@@ -35,6 +35,24 @@ static int64_t collect(const selection *work, int64_t row, int64_t *next, uint64
     return count;
 }
 
+/* Passes over the runs of floats in which none beats the one at `worst`. */
+static int64_t skip_losers(const selection *work, int64_t row, int64_t next, int64_t worst) {
+    enum { RUN = 32 };
+    const float *items = (const float *)work->input + row * work->shape->length;
+    const float sign = work->shape->largest ? 1.0f : -1.0f;
+    const float bar = sign * items[worst];
+    for (; next + RUN <= work->shape->length; next += RUN) {
+        int losers = 0;
+        for (int64_t i = 0; i < RUN; i++) {
+            losers += sign * items[next + i] <= bar;
+        }
+        if (losers < RUN) {
+            break;
+        }
+    }
+    return next;
+}
+
 static void select_rows(const void *arguments, int64_t begin, int64_t end, int worker) {
     const selection *work = arguments;
     const int64_t kept = work->shape->kept;
@@ -45,6 +63,9 @@ static void select_rows(const void *arguments, int64_t begin, int64_t end, int w
         int64_t next = 0;
         pdrt_sort_ranked(best, spare, collect(work, row, &next, UINT64_MAX, best));
         while (next < work->shape->length && best[kept - 1].key > 0) {
+            if (work->shape->key_type == PDRT_KEY_F32) {
+                next = skip_losers(work, row, next, best[kept - 1].position);
+            }
             const int64_t count = collect(work, row, &next, best[kept - 1].key - 1, batch);
             pdrt_sort_ranked(batch, spare, count);
             pdrt_merge_ranked(best, kept, batch, count, kept, spare);
