@@ -1,8 +1,9 @@
 /* Ops that make a tensor from attributes and scalars: fills, ranges and identity matrices. */
-#include "frontend/extents.h"
 #include "frontend/indices.h"
+#include "frontend/maths.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { END_EXCLUDED, END_INCLUDED };
@@ -52,18 +53,24 @@ static Value *scalar_input(Import *import, const char *slot) {
     return ir_reshape(input(import, slot), (Shape){0});
 }
 
-/* An integer scalar as a dimension, if it is known to be one. */
-static const Dim *known_integer(const Value *scalar) {
-    if (element_is_float(scalar->element)) {
-        return NULL;
+static bool is_copy(const Value *value) {
+    const Op *applied = value_defined_by(value, &op_elementwise);
+    return (applied && applied->function == FUNCTION_CAST) ||
+           value_defined_by(value, &op_reshape) || value_defined_by(value, &op_broadcast);
+}
+
+/* The dimension that a tensor of one element is known to hold, or NULL. An extent that was cast to
+ * a real is taken to fit, so that a grid of `arange(width, dtype="float32")` has that width. */
+static const Dim *known_dim(const Value *scalar) {
+    while (element_is_float(scalar->element) && is_copy(scalar)) {
+        scalar = scalar->op->operands.items[0];
     }
-    const void *data = value_data(scalar);
-    if (data) {
-        int64_t integer = element_read(scalar->element, data, 0).integer;
-        bool is_small = integer >= -MAX_EXTENT && integer <= MAX_EXTENT;
-        return is_small ? dim_constant(scalar->module, integer) : NULL;
+    double number = 0;
+    if (stated_number(scalar, &number)) {
+        bool is_small_integer = fabs(number) <= MAX_EXTENT && number == floor(number);
+        return is_small_integer ? dim_constant(scalar->module, (int64_t)number) : NULL;
     }
-    return scalar->known ? scalar->known[0] : NULL;
+    return scalar->known && !element_is_float(scalar->element) ? scalar->known[0] : NULL;
 }
 
 static Value *divide_down(Value *dividend, Value *divisor) {
@@ -75,9 +82,9 @@ static Value *divide_down(Value *dividend, Value *divisor) {
 static const Dim *range_length(const Import *import, Value *start, Value *end, Value *step) {
     Module *module = start->module;
     ir_check(ir_binary(FUNCTION_NOT_EQUAL, step, ir_like(step, 0)), "the step must not be 0");
-    const Dim *first = known_integer(start);
-    const Dim *last = known_integer(end);
-    const Dim *stride = known_integer(step);
+    const Dim *first = known_dim(start);
+    const Dim *last = known_dim(end);
+    const Dim *stride = known_dim(step);
     if (import->variant == END_EXCLUDED && first && last && stride && stride->least > 0) {
         return dim_max(dim_ceil_divide(dim_subtract(last, first), stride), dim_constant(module, 0));
     }
