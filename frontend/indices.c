@@ -31,8 +31,8 @@ Value *input_index_list(Import *import, const char *slot) {
     return indices->shape.rank == 2 ? ir_squeeze(indices, 1U << 1) : indices;
 }
 
-Value *embedded_ids(Import *import, const char *slot, Value *ids) {
-    Value *table = input_of_rank(import, slot, 2);
+Value *embedded_ids(Import *import, const char *table_slot, Value *ids) {
+    Value *table = input_of_rank(import, table_slot, 2);
     const Dim *padding = attribute_dim(import, "padding_idx", NULL, -1);
     if (dim_is(padding, -1)) {
         return ir_gather(table, 0, ids, "an id");

@@ -13,7 +13,7 @@ Value *input_ids(Import *import, const char *slot, IdLayout layout);
 Value *input_index_list(Import *import, const char *slot);
 
 /* The row of the matrix in a slot for each id, or zeros for the op's `padding_idx`. */
-Value *embedded_ids(Import *import, const char *table, Value *ids);
+Value *embedded_ids(Import *import, const char *table_slot, Value *ids);
 
 /* The indices, with those in [-extent, 0) counted from the end. */
 Value *indices_from_end(Value *indices, const Dim *extent);
