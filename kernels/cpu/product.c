@@ -292,6 +292,8 @@ static void multiply_block(const pdrt_product *product, pdrt_span rows, bool col
     columns.panel_stride = product->depth * PDRT_PANEL;
     columns.runs = (walk){NULL, table ? table : &next_run, advance};
     columns.singles = (walk){NULL, table ? table : &product->depth_stride, advance};
+    /* The epilogue's function is fastest on whole rows, which it can take as one. */
+    const bool whole_rows = height * product->columns <= PDRT_L2_FLOATS / 8;
     int64_t unfinished = 0;
     int64_t width = strip_width(height, product->depth, vectors);
     for (int64_t vector = 0; vector < vectors;) {
@@ -312,7 +314,7 @@ static void multiply_block(const pdrt_product *product, pdrt_span rows, bool col
                        cold && columns.ahead && height > 1 ? next_width : 0);
         width = next_width;
 
-        if (last || height * (end - unfinished) >= PDRT_L1_FLOATS / 2) {
+        if (last || (!whole_rows && height * (end - unfinished) >= PDRT_L1_FLOATS / 2)) {
             pdrt_target_finish(&columns.target, rows, (pdrt_span){unfinished, end});
             unfinished = end;
         }
