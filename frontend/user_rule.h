@@ -23,7 +23,7 @@ typedef struct UserCall {
     VECTOR(UserResult) results;
 } UserCall;
 
-/* `rule` has a statement on each line that is not blank. Failures name `path` and the position. */
-UserCall user_rule_apply(Import *import, const char *kernel, const char *path, const char *rule);
+/* `text` has a statement on each line that is not blank. Failures name `path` and the position. */
+UserCall user_rule_apply(Import *import, const char *kernel, const char *path, const char *text);
 
 #endif
