@@ -259,6 +259,7 @@ static Code translate(Body *body, const Expr *expr, bool needs_variable) {
         return body_dim(body, expr->dim);
     }
     Scope *const current = body->scope;
+    assert(current);
     for (const Scope *scope = current; scope; scope = scope->outer) {
         const Code *code = map_get_pointer(&scope->codes, expr);
         if (code) {

@@ -176,13 +176,13 @@ Code c_dim(const Dim *dim, AtomNamer *name, void *state) {
     Text text = {.context = context};
     bool *is_printed = NEW_ARRAY(context, bool, dim->count);
     for (int printed = 0; printed < dim->count; printed++) {
-        const Term *next = NULL;
+        int next = 0;
         EACH(t, *dim) {
-            const Term *term = &dim->terms[t];
-            next = !is_printed[t] && (!next || term->coefficient > next->coefficient) ? term : next;
+            const bool is_longer = dim->terms[t].coefficient > dim->terms[next].coefficient;
+            next = !is_printed[t] && (is_printed[next] || is_longer) ? t : next;
         }
-        is_printed[next - dim->terms] = true;
-        append_term(&text, next, name, state);
+        is_printed[next] = true;
+        append_term(&text, &dim->terms[next], name, state);
     }
     if (dim->constant != 0) {
         text_printf(&text, " %c %jd", dim->constant < 0 ? '-' : '+', imaxabs(dim->constant));
