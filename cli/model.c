@@ -46,8 +46,15 @@ Module *model_load(Context *context, const Options *options) {
     SourceProgram *program = source_read(context, options->model);
     if (options->startup) {
         startup_initialise(context, options, program);
-    } else {
+    }
+    if (!options->startup || options->params) {
         source_read_weights(context, program, options->params);
+    }
+    if (options->tuning.loss) {
+        const Strings warnings = tuning_extend(context, program, &options->tuning);
+        EACH(i, warnings) {
+            fprintf(stderr, "pdcc: warning: %s\n", warnings.items[i]);
+        }
     }
     Module *module = frontend_import(context, program, &options->frontend);
     const char *place = context_set_place(context, options->model);

@@ -61,6 +61,16 @@ static const Flag flags[] = {
      "compile a training step, which keeps the variables"},
     {"--clip-norm", "R", FLAGS_TRAIN, FLAG_REAL, AT(frontend.clip_norm),
      "with --train, scale the gradients to a global norm of at most R"},
+    {"--loss", "KIND[=VAR]", FLAGS_TRAIN, FLAG_STRING, AT(tuning.loss),
+     "with --train, fine-tune an inference model by this loss"},
+    {"--label", "NAME", FLAGS_TRAIN, FLAG_STRING, AT(tuning.label),
+     "the input that the loss compares with; default: label"},
+    {"--optimizer", TUNING_OPTIMIZERS, FLAGS_TRAIN, FLAG_STRING, AT(tuning.optimizer),
+     "for --loss; default: adam"},
+    {"--learning-rate", "R", FLAGS_TRAIN, FLAG_REAL, AT(tuning.learning_rate),
+     "for --loss; default: 0.001 for Adam, else 0.01"},
+    {"--freeze", "PATTERN", FLAGS_TRAIN, FLAG_LIST, AT(tuning.frozen),
+     "leave these parameters as they are, as in 'conv*' (repeatable)"},
     {"--feed", "VAR", FLAGS_MODEL, FLAG_LIST, AT(frontend.feeds),
      "make this variable an input (repeatable)"},
     {"--fetch", "VAR", FLAGS_MODEL, FLAG_LIST, AT(frontend.fetches),
@@ -194,12 +204,16 @@ static void check(Context *context, const Options *options) {
     if (options->isa && options->target && string_equals(options->target, "portable")) {
         context_fail(context, "--isa is for --target native; portable chooses at run time");
     }
-    if (options->startup && options->params) {
+    if (options->startup && options->params && !string_ends_with(options->params, ".pdparams")) {
         context_fail(context, "--startup and --params both give the weights; choose one");
     }
     if (options->frontend.clip_norm > 0 && !options->frontend.trains) {
         context_fail(context, "--clip-norm needs --train");
     }
+    if (options->tuning.loss && !options->frontend.trains) {
+        context_fail(context, "--loss needs --train");
+    }
+    tuning_check_options(context, &options->tuning);
     frontend_check_options(context, &options->frontend);
     if (options->command->check) {
         options->command->check(context, options);

@@ -4,6 +4,7 @@
 
 #include "codegen/isa.h"
 #include "frontend/frontend.h"
+#include "frontend/tuning.h"
 
 enum { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
@@ -30,6 +31,7 @@ typedef struct Options {
     const char *params;
     const char *startup;
     FrontendOptions frontend;
+    TuningOptions tuning;
     int level;
     bool uses_blas;
     const char *name;

@@ -115,9 +115,9 @@ typedef struct SourceProgram {
 /* Reads the program at a directory, a prefix or a file, telling the format from the content. */
 SourceProgram *source_read(Context *context, const char *path);
 
-/* Sets `data` on the persistable tensors, from the combined file or the directory `params`, or
- * with NULL from the files beside the program. Fails if one is truncated or contradicts
- * its declaration, or if one is missing that the program reads before it writes it. */
+/* Sets `data` on the persistable tensors, from the combined file, checkpoint or directory `params`,
+ * or with NULL from the files beside the program. Fails if one is truncated or contradicts its
+ * declaration, or if one is missing that the program reads before it writes it. */
 void source_read_weights(Context *context, SourceProgram *program, const char *params);
 
 /* The declaration that `name` refers to inside `block`, or NULL. */

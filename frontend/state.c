@@ -159,9 +159,20 @@ static const Importer *find_importer(const Import *import, const FlowOp *op) {
     return map_get(importers, op->source->type);
 }
 
+/* The first output that anything reads. */
+static const char *subject_of(const FlowOp *op) {
+    EACH(i, op->outputs) {
+        if (op->is_output_live[i]) {
+            return op->outputs.items[i]->declaration->name;
+        }
+    }
+    return NULL;
+}
+
 void import_ops(const Import *outer, FlowBlock *block, int begin, int end) {
     Frame *frame = import_frame(outer);
     const char *origin = outer->module->origin;
+    const char *subject = outer->module->subject;
     frame->block = block;
     /* An importer that handles the next ops too advances the position. */
     for (frame->position = begin; frame->position < end; frame->position++) {
@@ -179,6 +190,7 @@ void import_ops(const Import *outer, FlowBlock *block, int begin, int end) {
         import.op = op->source;
         import.variant = frame->importer->variant;
         import.module->origin = op->source->saved_type;
+        import.module->subject = subject_of(op);
         const char *place = context_set_place(import.context, describe_place(&import));
         import.trace = NULL;
         if (op->gradients.count > 0) {
@@ -190,6 +202,7 @@ void import_ops(const Import *outer, FlowBlock *block, int begin, int end) {
         context_set_place(import.context, place);
     }
     outer->module->origin = origin;
+    outer->module->subject = subject;
 }
 
 Frame *import_enter(const Import *import, Block *target) {

@@ -120,9 +120,10 @@ struct Module {
     Block *body;
     VECTOR(UserKernel) user_kernels;
 
-    Block *block;       /* where new ops go */
-    const char *origin; /* what new ops are said to come from */
-    int64_t fold_limit; /* results of up to this many elements are computed while building */
+    Block *block;        /* where new ops go */
+    const char *origin;  /* what new ops are said to come from */
+    const char *subject; /* the variable that new checks are said to be for, or NULL */
+    int64_t fold_limit;  /* results of up to this many elements are computed while building */
 
     Map interned;
     Map symbols; /* by name, to their Dim */

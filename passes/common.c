@@ -23,7 +23,8 @@ static void add_attribute(Text *key, const Attribute *attribute) {
         text_append_bytes(key, &attribute->reals.items[k], sizeof(double));
     }
     /* The second of two equal checks never fails, whatever it would say. */
-    if (attribute->string && !string_equals(attribute->name, "message")) {
+    if (attribute->string && !string_equals(attribute->name, "message") &&
+        !string_equals(attribute->name, "variable")) {
         text_append_bytes(key, attribute->string, strlen(attribute->string) + 1);
     }
 }

@@ -94,7 +94,11 @@ static const char *origin_of(const Op *op) {
 }
 
 static const char *result_name(const Writer *writer, const Op *op) {
-    return op->results.count > 0 ? paddle_name(writer, op_result(op)) : NULL;
+    if (op->results.count > 0) {
+        return paddle_name(writer, op_result(op));
+    }
+    const Attribute *variable = op_find_attribute(op, "variable");
+    return variable ? variable->string : NULL;
 }
 
 void writer_enter_step(Writer *writer, const Op *op) {

@@ -201,9 +201,8 @@ static bool is_instance(Integers stored, Integers declared) {
 
 /* Paddle's own ops add and drop extents of one in their state. Tools that halve or quantise
  * weights leave the declared type alone, so only integers of 32 bits and more exclude floats. */
-static void check_declaration(const TensorFile *file, const SourceVariable *variable,
+static void check_declaration(Context *context, const char *path, const SourceVariable *variable,
                               const Description *stored) {
-    Context *context = file->context;
     const Element element = stored->type->element;
     const bool shapes_agree =
         is_instance(stored->shape, variable->shape) ||
@@ -212,11 +211,10 @@ static void check_declaration(const TensorFile *file, const SourceVariable *vari
                              element < ELEMENT_I32 || variable->element < ELEMENT_I32 ||
                              element_is_float(element) == element_is_float(variable->element);
     if (!shapes_agree || !types_agree) {
-        context_fail(context,
-                     "'%s' holds %s%s for variable '%s', but the program declares %s%s; " MISMATCH,
-                     file->path, stored->type->name, source_print_shape(context, stored->shape),
-                     variable->name, element_long_name(variable->element),
-                     source_print_shape(context, variable->shape));
+        context_fail(
+            context, "'%s' holds %s%s for variable '%s', but the program declares %s%s; " MISMATCH,
+            path, stored->type->name, source_print_shape(context, stored->shape), variable->name,
+            element_long_name(variable->element), source_print_shape(context, variable->shape));
     }
 }
 
@@ -251,19 +249,37 @@ static void widen(unsigned char *data, size_t count, int code) {
     }
 }
 
-static const void *take_elements(TensorFile *file, const Description *stored) {
+/* Turns stored elements, in memory with room for the result, into those that pdcc holds. */
+static const void *convert(unsigned char *data, const Description *stored) {
     const VarType *type = stored->type;
-    const size_t size = require(file, stored->count, (size_t)type->stored_size);
-    unsigned char *data =
-        context_allocate(file->context, stored->count, element_size(type->element));
-    take(file, data, size);
     if (type->code == VAR_TYPE_FLOAT16 || type->code == VAR_TYPE_BFLOAT16) {
         widen(data, stored->count, type->code);
     }
-    for (size_t index = 0; type->element == ELEMENT_BOOL && index < size; index++) {
+    for (size_t index = 0; type->element == ELEMENT_BOOL && index < stored->count; index++) {
         data[index] = data[index] != 0;
     }
     return data;
+}
+
+static const void *take_elements(TensorFile *file, const Description *stored) {
+    const size_t size = require(file, stored->count, (size_t)stored->type->stored_size);
+    unsigned char *data =
+        context_allocate(file->context, stored->count, element_size(stored->type->element));
+    take(file, data, size);
+    return convert(data, stored);
+}
+
+void tensor_adopt(Context *context, const char *path, SourceVariable *variable, const VarType *type,
+                  Integers shape, Bytes elements) {
+    const Description stored = {type, shape, elements.size / (size_t)type->stored_size};
+    check_declaration(context, path, variable, &stored);
+    var_type_declare(type, variable);
+    variable->shape = shape;
+    unsigned char *data = context_allocate(context, stored.count, element_size(type->element));
+    if (elements.size > 0) {
+        memcpy(data, elements.data, elements.size);
+    }
+    variable->data = convert(data, &stored);
 }
 
 void tensor_file_read(TensorFile *file, SourceVariable *variable) {
@@ -277,7 +293,7 @@ void tensor_file_read(TensorFile *file, SourceVariable *variable) {
     skip_preamble(file, variable->kind);
     const Description stored = take_description(file);
     if (variable->kind == SOURCE_TENSOR) {
-        check_declaration(file, variable, &stored);
+        check_declaration(file->context, file->path, variable, &stored);
         var_type_declare(stored.type, variable);
         variable->shape = stored.shape;
     }

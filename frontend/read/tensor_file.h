@@ -2,7 +2,8 @@
 #ifndef FRONTEND_READ_TENSOR_FILE_H
 #define FRONTEND_READ_TENSOR_FILE_H
 
-#include "frontend/source.h"
+#include "frontend/read/var_type.h"
+#include "support/file.h"
 
 /* Reads one file at a time. The context closes a file that a failure leaves open. */
 typedef struct TensorFile TensorFile;
@@ -14,5 +15,9 @@ void tensor_file_open(TensorFile *file, const char *path);
 void tensor_file_read(TensorFile *file, SourceVariable *variable);
 /* Fails unless the whole file has been read. */
 void tensor_file_close(TensorFile *file);
+
+/* As tensor_file_read, for a tensor that has been found by other means in the file at `path`. */
+void tensor_adopt(Context *context, const char *path, SourceVariable *variable, const VarType *type,
+                  Integers shape, Bytes elements);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontend/read/checkpoint.h"
 #include "frontend/read/content.h"
 #include "frontend/read/tensor_file.h"
 #include "support/file.h"
@@ -160,6 +161,33 @@ static void read_separate(Weights *weights, const char *directory) {
     }
 }
 
+/* Reads a .pdparams file, and the .pdopt beside it if there is one. */
+static void read_checkpoint(Weights *weights, const char *path) {
+    Context *context = weights->context;
+    const int count = weights->sorted.count;
+    SourceVariable **variables = NEW_ARRAY(context, SourceVariable *, count);
+    EACH(index, weights->sorted) {
+        variables[index] = weights->sorted.items[index]->variable;
+    }
+    const char *state =
+        string_printf(context, "%.*s.pdopt", (int)(strrchr(path, '.') - path), path);
+    if (checkpoint_read(context, path, variables, count) == 0) {
+        context_fail(context, "'%s' has none of the program's variables, such as '%s'", path,
+                     variables[0]->name);
+    }
+    if (path_is_file(state)) {
+        checkpoint_read(context, state, variables, count);
+    }
+    EACH(index, weights->sorted) {
+        if (weights->sorted.items[index]->is_needed && !variables[index]->data) {
+            context_fail(context,
+                         "'%s' has no value for '%s'; if that is an optimizer's, put '%s' beside "
+                         "it, or add --startup",
+                         path, variables[index]->name, path_name(state));
+        }
+    }
+}
+
 /* The program's file name without ".pdmodel" or ".json"; NULL if it ends otherwise. */
 static const char *program_prefix(Context *context, const SourceProgram *program) {
     const char *name = path_name(program->path);
@@ -198,12 +226,9 @@ static _Noreturn void fail_without_weights(const Weights *weights, const char *d
     const Strings names = directory_list(context, directory);
     EACH(index, names) {
         const char *path = path_join(context, directory, names.items[index]);
-        if (string_ends_with(path, ".pdiparams")) {
+        if (string_ends_with(path, ".pdiparams") || string_ends_with(path, ".pdparams")) {
             advice = string_printf(context, "if they are in '%s', give it with --params", path);
             break;
-        }
-        if (string_ends_with(path, ".pdparams")) {
-            advice = "a .pdparams checkpoint is a Python pickle, so " EXPORT_ADVICE;
         }
     }
     context_fail(context,
@@ -222,6 +247,11 @@ static void read_directory(Weights *weights, const char *directory) {
             path_join(context, directory, string_printf(context, "%s.pdiparams", prefix));
         if (path_is_file(own)) {
             read_combined(weights, own);
+            return;
+        }
+        own = path_join(context, directory, string_printf(context, "%s.pdparams", prefix));
+        if (path_is_file(own)) {
+            read_checkpoint(weights, own);
             return;
         }
     }
@@ -271,7 +301,9 @@ void source_read_weights(Context *context, SourceProgram *program, const char *p
     qsort((void *)weights.sorted.items, (size_t)weights.sorted.count, sizeof(Weight *),
           compare_weights);
     mark_needed(&weights);
-    if (params && path_is_file(params)) {
+    if (params && path_is_file(params) && string_ends_with(params, ".pdparams")) {
+        read_checkpoint(&weights, params);
+    } else if (params && path_is_file(params)) {
         read_combined(&weights, params);
     } else {
         read_directory(&weights, params ? params : path_parent(context, program->path));

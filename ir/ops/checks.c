@@ -15,6 +15,14 @@ static void require_rule(Op *op) {
 
 const OpDefinition op_require = {"require", 0, 0, 0, OP_HAS_EFFECT, require_rule, NULL};
 
+static void finish_check(Op *op, const char *message) {
+    op_set_string(op, "message", message);
+    if (op->module->subject) {
+        op_set_string(op, "variable", op->module->subject);
+    }
+    op_finish(op);
+}
+
 static _Noreturn void fail_now(const char *message, const Dim *const *values, int count) {
     Module *module = values[0]->module;
     Text text = {.context = module->context};
@@ -36,8 +44,7 @@ static void require(const Dim *left, const char *relation, const Dim *right, con
     Op *op = op_create(left->module, &op_require);
     op_set_dims(op, "sides", 2, sides);
     op_set_string(op, "relation", relation);
-    op_set_string(op, "message", message);
-    op_finish(op);
+    finish_check(op, message);
 }
 
 void ir_require_at_most(const Dim *least, const Dim *most, const char *message) {
@@ -94,8 +101,7 @@ static void check_range(Value *integers, const Dim *low, const Dim *high, const 
         Op *op = op_create(integers->module, &op_check_range);
         op_add_argument(op, integers);
         op_set_dims(op, "bounds", 2, (const Dim *[]){low, high});
-        op_set_string(op, "message", message);
-        op_finish(op);
+        finish_check(op, message);
     }
 }
 
