@@ -63,8 +63,8 @@ void ir_check_range(Value *integers, const Dim *low, const Dim *high, const char
 /* Requires each element of a bool tensor to be true. */
 void ir_check(Value *conditions, const char *message);
 
-/* Elementwise ops. Operands broadcast as in NumPy, but only along dimensions known to be 1; others
- * must be equal. Element types are promoted. */
+/* Elementwise ops. Operands broadcast as in NumPy, but only along dimensions known to be at most
+ * 1; others must be equal. Element types are promoted. */
 
 Value *ir_apply(Function function, Value *const *operands);
 Value *ir_unary(Function function, Value *operand);

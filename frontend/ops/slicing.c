@@ -80,6 +80,9 @@ static void narrow(const Import *import, Box *box, int axis, const Dim *start, c
                        "the size of a slice's step must be at least {}, but it is {}");
     const Dim *first = dim_max(from_end(start, extent), zero);
     const Dim *span = step->most < 0 ? zero : dim_subtract(forward_end(end, extent), first);
+    if (start->most < 0 && span == dim_subtract(extent, first)) {
+        span = dim_min(extent, dim_times(start, -1)); /* the same, with a range that shows */
+    }
     if (step->least < 0) {
         const Dim *last = backward_start(import, start, extent);
         const Dim *backward_span = dim_subtract(last, backward_end(import, end, extent));

@@ -43,6 +43,20 @@ static Value *lower_elementwise(const Op *op) {
 const OpDefinition op_elementwise = {"elementwise",    ANY_COUNT,        1, 0, 0,
                                      elementwise_rule, lower_elementwise};
 
+/* An extent that is 1 unless it is 0, as that of x[-1:] is, also broadcasts. */
+static bool gives_way(const Dim *dim, const Dim *other) {
+    return dim_is(dim, 1) || (dim->most == 1 && other->most > 1);
+}
+
+static Value *repeat_first(Value *operand, int axis, const Dim *extent) {
+    Module *module = operand->module;
+    ir_require_at_most(dim_min(extent, dim_constant(module, 1)), operand->shape.dims[axis],
+                       "an axis to broadcast needs {} element, but has {}");
+    const Shape shape = shape_with(operand->shape, axis, extent);
+    return ir_generate(
+        shape, expr_load(operand, index_with(index_of(shape), axis, expr_integer(module, 0))));
+}
+
 void ir_unify(Value **operands, int count, int kept_axes) {
     Module *module = operands[0]->module;
     const Dim *one = dim_constant(module, 1);
@@ -56,9 +70,9 @@ void ir_unify(Value **operands, int count, int kept_axes) {
         const Shape shape = operands[k]->shape;
         for (int axis = 0; axis < shape.rank - kept_axes; axis++) {
             const Dim **dim = &common.dims[axis + common.rank - shape.rank];
-            if (dim_is(*dim, 1)) {
+            if (gives_way(*dim, shape.dims[axis])) {
                 *dim = shape.dims[axis];
-            } else if (!dim_is(shape.dims[axis], 1) && *dim != shape.dims[axis]) {
+            } else if (!gives_way(shape.dims[axis], *dim) && *dim != shape.dims[axis]) {
                 *dim = ir_require_equal(*dim, shape.dims[axis],
                                         string_printf(module->context,
                                                       "the operands' extents along axis %d",
@@ -69,9 +83,14 @@ void ir_unify(Value **operands, int count, int kept_axes) {
     for (int k = 0; k < count; k++) {
         Shape shape = operands[k]->shape;
         for (int axis = 0; axis < shape.rank - kept_axes; axis++) {
-            if (!dim_is(shape.dims[axis], 1)) {
-                shape.dims[axis] = common.dims[axis + common.rank - shape.rank];
+            const Dim *extent = common.dims[axis + common.rank - shape.rank];
+            if (dim_is(shape.dims[axis], 1)) {
+                continue;
             }
+            if (gives_way(shape.dims[axis], extent)) {
+                operands[k] = repeat_first(operands[k], axis, extent);
+            }
+            shape.dims[axis] = extent;
         }
         operands[k] = ir_retype(operands[k], shape);
         while (shape.rank > 0 && shape.rank < common.rank) {
