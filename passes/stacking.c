@@ -1,5 +1,5 @@
-/* Places the largest buffers first, each in the lowest gap that it fits. With free sizes this runs
- * on estimates, and only the resulting order is kept: it is safe at any size. */
+/* Places each buffer in the lowest gap that it fits, in the best of a few orders. With free sizes
+ * this runs on estimates, and only the resulting order is kept: it is safe at any size. */
 #include "passes/stacking.h"
 
 #include "ir/estimate.h"
@@ -9,18 +9,21 @@
 
 enum { ALIGNMENT = 64 };
 
-static int by_falling_size(const void *left, const void *right) {
+/* Ties keep the order of the program. */
+static int by_falling(double left, double right, const Buffer *first, const Buffer *second) {
+    return left != right ? (left < right ? 1 : -1) : first->index - second->index;
+}
+
+static int by_falling_weight(const void *left, const void *right) {
     const Buffer *first = *(Buffer *const *)left;
     const Buffer *second = *(Buffer *const *)right;
-    return first->size != second->size ? (first->size < second->size ? 1 : -1)
-                                       : first->index - second->index;
+    return by_falling(first->weight, second->weight, first, second);
 }
 
 static int by_offset(const void *left, const void *right) {
     const Buffer *first = *(Buffer *const *)left;
     const Buffer *second = *(Buffer *const *)right;
-    return first->offset != second->offset ? (first->offset < second->offset ? -1 : 1)
-                                           : first->index - second->index;
+    return by_falling(-first->offset, -second->offset, first, second);
 }
 
 static void sort(Buffers buffers, int (*compare)(const void *, const void *)) {
@@ -78,21 +81,52 @@ static void find_below(Context *context, Buffer *buffer, Buffers rivals) {
     }
 }
 
-double buffers_stack(Context *context, Buffers buffers) {
-    EACH(k, buffers) {
-        Buffer *buffer = buffers.items[k];
-        buffer->size = ceil(fmax(dim_estimate(buffer->bytes), 1) / ALIGNMENT) * ALIGNMENT;
-        buffer->offset = -1;
-        buffer->index = k;
+typedef enum Order { BY_SIZE, BY_SIZE_FROM_END, BY_AREA, BY_TIME, ORDER_COUNT } Order;
+
+static double weight_of(const Buffer *buffer, Order order, int count) {
+    switch (order) {
+    case BY_SIZE:
+        return buffer->size;
+    case BY_SIZE_FROM_END:
+        return buffer->size + (double)buffer->index / count;
+    case BY_AREA:
+        return buffer->size * (buffer->last - buffer->first + 1);
+    default:
+        return 0;
     }
-    const Buffers *rivals = find_rivals(context, buffers);
-    sort(buffers, by_falling_size);
+}
+
+/* Returns the bytes that they then take. */
+static double place(Buffers buffers, const Buffers *rivals, Order order) {
+    EACH(k, buffers) {
+        buffers.items[k]->offset = -1;
+        buffers.items[k]->weight = weight_of(buffers.items[k], order, buffers.count);
+    }
+    sort(buffers, by_falling_weight);
     double total = 0;
     EACH(k, buffers) {
         Buffer *buffer = buffers.items[k];
         buffer->offset = lowest_gap(buffer, rivals[buffer->index]);
         total = fmax(total, buffer->offset + buffer->size);
     }
+    return total;
+}
+
+double buffers_stack(Context *context, Buffers buffers) {
+    EACH(k, buffers) {
+        Buffer *buffer = buffers.items[k];
+        buffer->size = ceil(fmax(dim_estimate(buffer->bytes), 1) / ALIGNMENT) * ALIGNMENT;
+        buffer->index = k;
+    }
+    const Buffers *rivals = find_rivals(context, buffers);
+    Order best = BY_SIZE;
+    double total = INFINITY;
+    for (Order order = BY_SIZE; order < ORDER_COUNT; order++) {
+        const double bytes = place(buffers, rivals, order);
+        best = bytes < total ? order : best;
+        total = fmin(total, bytes);
+    }
+    place(buffers, rivals, best);
     EACH(k, buffers) {
         find_below(context, buffers.items[k], rivals[buffers.items[k]->index]);
     }

@@ -14,6 +14,7 @@ struct Buffer {
     /* Set by buffers_stack. The size and the offset are exact if all sizes are fixed. */
     double size;
     double offset;
+    double weight; /* the heaviest is placed first */
     int index;     /* among the buffers, which end up in rising order */
     Buffers below; /* those that must end before it starts, less those that follow from others */
 };
