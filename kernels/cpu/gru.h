@@ -5,7 +5,6 @@
 #define PDRT_GRU_H
 
 #include "kernels/cpu/recurrence.h"
-#include "kernels/simd/isa.h"
 
 typedef struct pdrt_gru_shape {
     pdrt_walk walk;

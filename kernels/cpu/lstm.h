@@ -5,7 +5,6 @@
 #define PDRT_LSTM_H
 
 #include "kernels/cpu/recurrence.h"
-#include "kernels/simd/isa.h"
 
 typedef struct pdrt_lstm_shape {
     pdrt_walk walk;

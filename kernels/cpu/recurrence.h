@@ -8,6 +8,7 @@
 #ifndef PDRT_RECURRENCE_H
 #define PDRT_RECURRENCE_H
 
+#include "kernels/simd/isa.h"
 #include "runtime/core/step.h"
 
 /* Position p of sequence s is row starts[s] + p * stride. */
@@ -52,6 +53,7 @@ typedef struct pdrt_recurrence {
     int64_t more_scratch; /* for each live sequence, beyond what pdrt_live promises */
 } pdrt_recurrence;
 
+#define pdrt_recur PDRT_ISA_NAME(pdrt_recur)
 pdrt_status pdrt_recur(pdrt_context *context, const pdrt_recurrence *recurrence);
 
 #endif

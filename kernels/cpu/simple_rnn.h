@@ -5,7 +5,6 @@
 #define PDRT_SIMPLE_RNN_H
 
 #include "kernels/cpu/recurrence.h"
-#include "kernels/simd/isa.h"
 
 typedef struct pdrt_simple_rnn_shape {
     pdrt_walk walk;
