@@ -112,6 +112,18 @@ void update_output(const Update *update, const char *slot, Value *whole) {
     }
 }
 
-Value *moving_average(Value *old, Value *latest, Value *kept) {
-    return ir_add(ir_multiply(old, kept), ir_multiply(latest, one_minus(kept)));
+bool update_is_in_place(const Update *update, const char *slot) {
+    const Import *import = update->import;
+    return input_variable(import, slot, update->index) ==
+           output_variable(import, string_printf(import->context, "%sOut", slot), update->index);
+}
+
+Value *update_accumulate(const Update *update, const char *slot, Value *kept, Value *term) {
+    Value *next = ir_add(ir_multiply(update_read(update, slot), kept), term);
+    update_write(update, slot, next);
+    return next;
+}
+
+Value *update_average(const Update *update, const char *slot, Value *kept, Value *latest) {
+    return update_accumulate(update, slot, kept, ir_multiply(latest, one_minus(kept)));
 }

@@ -31,8 +31,12 @@ Value *update_read(const Update *update, const char *slot);
 /* Sets the output that is named after `slot`, from that part or from the whole. */
 void update_write(const Update *update, const char *slot, Value *part);
 void update_output(const Update *update, const char *slot, Value *whole);
+/* Whether that output is the variable of the input. */
+bool update_is_in_place(const Update *update, const char *slot);
 
-/* kept * old + (1 - kept) * latest */
-Value *moving_average(Value *old, Value *latest, Value *kept);
+/* These set an accumulator to kept * old + term, or to kept * old + (1 - kept) * latest, and return
+ * that. */
+Value *update_accumulate(const Update *update, const char *slot, Value *kept, Value *term);
+Value *update_average(const Update *update, const char *slot, Value *kept, Value *latest);
 
 #endif

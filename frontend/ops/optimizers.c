@@ -18,18 +18,6 @@ static void descend(const Update *update, Value *direction) {
     subtract_from_parameter(update, ir_multiply(direction, update->rate));
 }
 
-/* Each of these changes an accumulator, and returns its next value. */
-
-static Value *accumulate(const Update *update, const char *slot, Value *kept, Value *term) {
-    Value *next = ir_add(ir_multiply(update_read(update, slot), kept), term);
-    update_write(update, slot, next);
-    return next;
-}
-
-static Value *average(const Update *update, const char *slot, Value *kept, Value *latest) {
-    return accumulate(update, slot, kept, ir_multiply(latest, one_minus(kept)));
-}
-
 static void sgd(Update *update) {
     update_given_rows(update);
     descend(update, update->gradient);
@@ -61,7 +49,7 @@ static Value *decayed_gradient(const Update *update, double decay) {
 static void momentum(Update *update) {
     Value *mu = setting(update, "mu", 0);
     Value *gradient = decayed_gradient(update, weight_decay(update));
-    Value *velocity = accumulate(update, "Velocity", mu, gradient);
+    Value *velocity = update_accumulate(update, "Velocity", mu, gradient);
     descend(update, attribute_bool(update->import, "use_nesterov", false)
                         ? ir_add(gradient, ir_multiply(velocity, mu))
                         : velocity);
@@ -75,28 +63,36 @@ static void adapt_to(const Update *update, Value *squares) {
 static void adagrad(Update *update) {
     update_given_rows(update);
     adapt_to(update,
-             accumulate(update, "Moment", ir_like(update->table, 1), square_of(update->gradient)));
+             update_accumulate(update, "Moment", ir_like(update->table, 1), square_of(update->gradient)));
 }
 
 static void decayed_adagrad(Update *update) {
-    adapt_to(update, average(update, "Moment", setting(update, "decay", 0.95),
+    adapt_to(update, update_average(update, "Moment", setting(update, "decay", 0.95),
                              square_of(update->gradient)));
 }
 
-static void adadelta(Update *update) {
-    Value *rho = setting(update, "rho", 0.95);
+static Value *adadelta_direction(const Update *update, Value *changes, Value *squares) {
     Value *epsilon = setting(update, "epsilon", 1e-6);
-    Value *squares = average(update, "AvgSquaredGrad", rho, square_of(update->gradient));
-    Value *ratio = ir_divide(ir_add(update_read(update, "AvgSquaredUpdate"), epsilon),
-                             ir_add(squares, epsilon));
-    Value *direction = ir_multiply(root_of(ratio), update->gradient);
-    average(update, "AvgSquaredUpdate", rho, square_of(direction));
+    Value *ratio = ir_divide(ir_add(changes, epsilon), ir_add(squares, epsilon));
+    return ir_multiply(root_of(ratio), update->gradient);
+}
+
+/* Before it had a learning rate, Paddle's took its step from the average that it had just changed. */
+static void adadelta(Update *update) {
+    const char *slot = "AvgSquaredUpdate";
+    Value *rho = setting(update, "rho", 0.95);
+    Value *squares = update_average(update, "AvgSquaredGrad", rho, square_of(update->gradient));
+    Value *direction = adadelta_direction(update, update_read(update, slot), squares);
+    Value *changes = update_average(update, slot, rho, square_of(direction));
+    if (!has_input(update->import, "LearningRate") && update_is_in_place(update, slot)) {
+        direction = adadelta_direction(update, changes, squares);
+    }
     descend(update, direction);
 }
 
 /* A `scale` op of its own advances the power of beta1. */
 static void adamax(Update *update) {
-    Value *moment = average(update, "Moment", setting(update, "beta1", 0.9), update->gradient);
+    Value *moment = update_average(update, "Moment", setting(update, "beta1", 0.9), update->gradient);
     Value *faded =
         ir_add(ir_multiply(update_read(update, "InfNorm"), setting(update, "beta2", 0.999)),
                setting(update, "epsilon", 1e-8));
@@ -108,15 +104,15 @@ static void adamax(Update *update) {
 
 static void rmsprop(Update *update) {
     Value *decay = setting(update, "decay", 0.9);
-    Value *variance = average(update, "MeanSquare", decay, square_of(update->gradient));
+    Value *variance = update_average(update, "MeanSquare", decay, square_of(update->gradient));
     if (attribute_bool(update->import, "centered", false)) {
         variance =
-            ir_subtract(variance, square_of(average(update, "MeanGrad", decay, update->gradient)));
+            ir_subtract(variance, square_of(update_average(update, "MeanGrad", decay, update->gradient)));
     }
     Value *step = ir_divide(ir_multiply(update->gradient, update->rate),
                             root_of(ir_add(variance, setting(update, "epsilon", 1e-10))));
     subtract_from_parameter(update,
-                            accumulate(update, "Moment", setting(update, "momentum", 0), step));
+                            update_accumulate(update, "Moment", setting(update, "momentum", 0), step));
 }
 
 enum { SGD, MOMENTUM, ADAGRAD, DECAYED_ADAGRAD, ADADELTA, ADAMAX, RMSPROP };

@@ -1,6 +1,5 @@
 /* Adam and AdamW: by a kernel for the usual f32 step, and by the formula for all others. */
 #include "frontend/maths.h"
-#include "frontend/state.h"
 #include "frontend/update.h"
 
 typedef struct Adam {
@@ -54,11 +53,8 @@ static void apply_formula(Update *update, const Adam *adam) {
         update_given_rows(update);
     }
     Value *gradient = update->gradient;
-    Value *first = moving_average(update_read(update, "Moment1"), gradient, adam->beta1);
-    Value *second =
-        moving_average(update_read(update, "Moment2"), square_of(gradient), adam->beta2);
-    update_write(update, "Moment1", first);
-    update_write(update, "Moment2", second);
+    Value *first = update_average(update, "Moment1", adam->beta1, gradient);
+    Value *second = update_average(update, "Moment2", adam->beta2, square_of(gradient));
     if (adam->is_amsgrad) {
         second = ir_max(second, update_read(update, "Moment2Max"));
         update_write(update, "Moment2Max", second);
@@ -78,16 +74,13 @@ static void apply_formula(Update *update, const Adam *adam) {
 static Value *advance_power(const Update *update, const char *slot, Value *beta) {
     Import *import = update->import;
     Value *power = update_number(update, slot);
-    const FlowVariable *target =
-        output_variable(import, string_printf(import->context, "%sOut", slot), update->index);
-    if (!target || attribute_bool(import, "use_global_beta_pow", false)) {
+    if (attribute_bool(import, "use_global_beta_pow", false)) {
         return power;
     }
     Value *next = ir_multiply(power, beta);
     next = update->is_fixed ? ir_select(update->is_fixed, power, next) : next;
     update_output(update, slot, ir_flatten(next));
-    const bool is_in_place = target == input_variable(import, slot, update->index);
-    return is_in_place && input_is_sparse(import, "Grad", update->index) ? next : power;
+    return input_is_sparse(import, "Grad", update->index) && update_is_in_place(update, slot) ? next : power;
 }
 
 static void adam(Update *update) {

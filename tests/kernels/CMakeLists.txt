@@ -1,5 +1,5 @@
 set(sources main.c harness.c convolution_test.c math_test.c product_test.c reduction_test.c
-  sequence_test.c ${PROJECT_SOURCE_DIR}/runtime/core/cpu.c)
+  sequence_test.c training_test.c ${PROJECT_SOURCE_DIR}/runtime/core/cpu.c)
 
 foreach(isa ${PDCC_KERNEL_ISAS})
   pdcc_unit_test(kernels_${isa} SOURCES ${sources} LIBRARIES pdcc_kernels_${isa})

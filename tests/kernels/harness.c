@@ -63,6 +63,12 @@ int pdrt_workers(const pdrt_context *context) {
     return context->workers;
 }
 
+pdrt_status pdrt_fail(pdrt_context *context, pdrt_status status, const char *message,
+                      const int64_t *values) {
+    (void)context, (void)message, (void)values;
+    return status;
+}
+
 void pdrt_account(pdrt_context *context, int64_t operations, int64_t bytes) {
     (void)context;
     assert_true(operations >= 0 && bytes >= 0);

@@ -53,5 +53,6 @@ int run_math_tests(void);
 int run_product_tests(void);
 int run_reduction_tests(void);
 int run_sequence_tests(void);
+int run_training_tests(void);
 
 #endif

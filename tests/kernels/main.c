@@ -15,6 +15,6 @@ int main(void) {
     }
 #endif
     return run_math_tests() + run_product_tests() + run_reduction_tests() +
-               run_convolution_tests() + run_sequence_tests() >
+               run_convolution_tests() + run_sequence_tests() + run_training_tests() >
            0;
 }
