@@ -62,13 +62,13 @@ static void adapt_to(const Update *update, Value *squares) {
 
 static void adagrad(Update *update) {
     update_given_rows(update);
-    adapt_to(update,
-             update_accumulate(update, "Moment", ir_like(update->table, 1), square_of(update->gradient)));
+    adapt_to(update, update_accumulate(update, "Moment", ir_like(update->table, 1),
+                                       square_of(update->gradient)));
 }
 
 static void decayed_adagrad(Update *update) {
     adapt_to(update, update_average(update, "Moment", setting(update, "decay", 0.95),
-                             square_of(update->gradient)));
+                                    square_of(update->gradient)));
 }
 
 static Value *adadelta_direction(const Update *update, Value *changes, Value *squares) {
@@ -77,7 +77,8 @@ static Value *adadelta_direction(const Update *update, Value *changes, Value *sq
     return ir_multiply(root_of(ratio), update->gradient);
 }
 
-/* Before it had a learning rate, Paddle's took its step from the average that it had just changed. */
+/* Before it had a learning rate, Paddle's took its step from the average that it had just changed.
+ */
 static void adadelta(Update *update) {
     const char *slot = "AvgSquaredUpdate";
     Value *rho = setting(update, "rho", 0.95);
@@ -92,7 +93,8 @@ static void adadelta(Update *update) {
 
 /* A `scale` op of its own advances the power of beta1. */
 static void adamax(Update *update) {
-    Value *moment = update_average(update, "Moment", setting(update, "beta1", 0.9), update->gradient);
+    Value *moment =
+        update_average(update, "Moment", setting(update, "beta1", 0.9), update->gradient);
     Value *faded =
         ir_add(ir_multiply(update_read(update, "InfNorm"), setting(update, "beta2", 0.999)),
                setting(update, "epsilon", 1e-8));
@@ -106,13 +108,13 @@ static void rmsprop(Update *update) {
     Value *decay = setting(update, "decay", 0.9);
     Value *variance = update_average(update, "MeanSquare", decay, square_of(update->gradient));
     if (attribute_bool(update->import, "centered", false)) {
-        variance =
-            ir_subtract(variance, square_of(update_average(update, "MeanGrad", decay, update->gradient)));
+        variance = ir_subtract(
+            variance, square_of(update_average(update, "MeanGrad", decay, update->gradient)));
     }
     Value *step = ir_divide(ir_multiply(update->gradient, update->rate),
                             root_of(ir_add(variance, setting(update, "epsilon", 1e-10))));
-    subtract_from_parameter(update,
-                            update_accumulate(update, "Moment", setting(update, "momentum", 0), step));
+    subtract_from_parameter(
+        update, update_accumulate(update, "Moment", setting(update, "momentum", 0), step));
 }
 
 enum { SGD, MOMENTUM, ADAGRAD, DECAYED_ADAGRAD, ADADELTA, ADAMAX, RMSPROP };

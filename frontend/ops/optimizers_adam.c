@@ -80,7 +80,9 @@ static Value *advance_power(const Update *update, const char *slot, Value *beta)
     Value *next = ir_multiply(power, beta);
     next = update->is_fixed ? ir_select(update->is_fixed, power, next) : next;
     update_output(update, slot, ir_flatten(next));
-    return input_is_sparse(import, "Grad", update->index) && update_is_in_place(update, slot) ? next : power;
+    return input_is_sparse(import, "Grad", update->index) && update_is_in_place(update, slot)
+               ? next
+               : power;
 }
 
 static void adam(Update *update) {

@@ -64,7 +64,9 @@ class FineTuning(CommandTest):
     def train(self, *flags):
         self.pdcc("build", self.model, "--train", "--freeze", "conv2d_0*", *flags, "-o", "train")
         self.call("./train", "--batches", "batches", "--repeat", 4, "--log", "log", "--save", "new")
-        return [json.loads(line)["loss"] for line in (self.scratch / "log").read_text().splitlines()]
+        return [
+            json.loads(line)["loss"] for line in (self.scratch / "log").read_text().splitlines()
+        ]
 
     def test_it_learns_as_paddle_would(self):
         expected = json.loads((self.scratch / "losses.json").read_text())
@@ -75,8 +77,14 @@ class FineTuning(CommandTest):
             losses = self.train("--loss", loss, "--optimizer", optimizer)
             for ours, theirs in zip(losses, expected[optimizer], strict=True):
                 self.assertAlmostEqual(ours / theirs, 1, delta=1e-3)
-        for name, is_kept in ("conv2d_0.w_0", True), ("batch_norm_1.w_1", True), ("fc_0.w_0", False):
-            old, new = ((folder / name).read_bytes() for folder in (self.model, self.scratch / "new"))
+        for name, is_kept in (
+            ("conv2d_0.w_0", True),
+            ("batch_norm_1.w_1", True),
+            ("fc_0.w_0", False),
+        ):
+            old, new = (
+                (folder / name).read_bytes() for folder in (self.model, self.scratch / "new")
+            )
             self.assertEqual(old == new, is_kept, name)
         self.pdcc("pack", self.model, "--params", "new", "-o", "tuned.weights")
 

@@ -87,11 +87,12 @@ static void distinct_ids_rise_and_cover_every_id(void **state) {
         int64_t distinct[MOST_IDS];
         int64_t places[MOST_IDS];
         int64_t found = -1;
-        assert_int_equal(pdrt_distinct_ids(context, &shape, ids, distinct, places, &found), PDRT_OK);
-        assert_in_range(found, 0, shape.count);
+        assert_int_equal(pdrt_distinct_ids(context, &shape, ids, distinct, places, &found),
+                         PDRT_OK);
+        assert_true(0 <= found && found <= shape.count);
         bool is_used[MOST_IDS] = {false};
         for (int64_t i = 0; i < shape.count; i++) {
-            assert_in_range(places[i], 0, found - 1);
+            assert_true(0 <= places[i] && places[i] < found);
             assert_int_equal(distinct[places[i]], ids[i]);
             is_used[places[i]] = true;
         }
