@@ -11,7 +11,8 @@ from paddle import fluid
 
 import tasks
 
-Program = Variable = Any
+Program = Any
+Variable = Any
 
 
 def named(**results: Variable) -> list[Variable]:

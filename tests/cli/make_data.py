@@ -37,11 +37,11 @@ def checkpoints(directory: Path) -> None:
     (directory / "startup").write_bytes(without_call_stacks(startup))
     arrays = pickle.loads((directory / "net.pdparams").read_bytes())
     weight, bias = arrays["linear_0.w_0"], arrays["linear_0.b_0"]
-    np.savez(directory / "in.npz", **feed)
+    np.savez(directory / "in.npz", x=feed["x"])
     np.savez(directory / "saved.npz", y=feed["x"] @ weight + bias)
     executor.run(feed=feed)
-    after = np.array(static.global_scope().find_var("linear_0.w_0").get_tensor())
-    np.savez(directory / "stepped.npz", **{"linear_0.w_0": after})
+    stepped = static.global_scope().find_var("linear_0.w_0").get_tensor()
+    np.savez(directory / "stepped.npz", **{"linear_0.w_0": stepped})
 
     for protocol in 0, 2, 3, 5:
         (directory / f"protocol{protocol}.pdparams").write_bytes(pickle.dumps(arrays, protocol))
@@ -52,7 +52,7 @@ def checkpoints(directory: Path) -> None:
         "columns": {**arrays, "linear_0.w_0": np.asfortranarray(weight)},
         "named": {name: (name, array) for name, array in arrays.items()},
         "sliced": {
-            **dict(zip(slices["slices"], np.split(weight.ravel(), [4]))),
+            **dict(zip(slices["slices"], np.split(weight.ravel(), [4]), strict=True)),
             "linear_0.b_0": bias,
             "UnpackBigParamInfor@@": {"linear_0.w_0": slices},
         },

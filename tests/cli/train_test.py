@@ -113,15 +113,15 @@ class Train(CommandTest):
         self.build()
         good = ["--batches", self.batches("good", 0)]
         (self.scratch / "file").touch()
-        for message, status, *flags in [
-            ("no --batches", 2),
-            ("built without --train", 2, "--input", "good/0.npz"),
-            ("no batches in absent", 1, "--batches", "absent"),
-            ("expected .npz files", 1, "--batches", self.batches("none")),
-            ("cannot write absent/log", 1, *good, "--log", "absent/log"),
-            ("cannot write file/", 1, *good, "--save", "file"),
+        for message, status, flags in [
+            ("no --batches", 2, []),
+            ("built without --train", 2, ["--input", "good/0.npz"]),
+            ("no batches in absent", 1, ["--batches", "absent"]),
+            ("expected .npz files", 1, ["--batches", self.batches("none")]),
+            ("cannot write absent/log", 1, [*good, "--log", "absent/log"]),
+            ("cannot write file/", 1, [*good, "--save", "file"]),
         ]:
-            self.assertIn(str(message), self.call("./trainer", *flags, status=status))
+            self.assertIn(message, self.call("./trainer", *flags, status=status))
 
 
 if __name__ == "__main__":
