@@ -1,4 +1,4 @@
-/* Peels the bias, the residual and the clamp off an epilogue, from the kernel's result outwards. */
+/* Peels what kernels do in registers off an epilogue, from the kernel's result outwards. */
 #include "codegen/epilogue.h"
 
 #include <math.h>
@@ -9,19 +9,29 @@ typedef struct Peeler {
     const Expr *done; /* the node that the kernel computes by itself */
 } Peeler;
 
-/* The only node that uses what is done, if it applies `function` to that and something else. */
-static const Expr *next_node(const Peeler *peeler, Function function) {
-    const Expr *user = NULL;
-    int uses = 0;
+typedef struct Uses {
+    int count;
+    const Expr *last;
+} Uses;
+
+static Uses uses_of(const Peeler *peeler, const Expr *node) {
+    Uses uses = {0};
     EACH(n, peeler->nodes) {
         EACH(k, *peeler->nodes.items[n]) {
-            if (peeler->nodes.items[n]->operands[k] == peeler->done) {
-                user = peeler->nodes.items[n];
-                uses++;
+            if (peeler->nodes.items[n]->operands[k] == node) {
+                uses = (Uses){uses.count + 1, peeler->nodes.items[n]};
             }
         }
     }
-    return uses == 1 && user->kind == EXPR_APPLY && user->function == function ? user : NULL;
+    return uses;
+}
+
+/* The only node that uses what is done, if it applies `function` to that and something else. */
+static const Expr *next_node(const Peeler *peeler, Function function) {
+    const Uses uses = uses_of(peeler, peeler->done);
+    return uses.count == 1 && uses.last->kind == EXPR_APPLY && uses.last->function == function
+               ? uses.last
+               : NULL;
 }
 
 static const FlatOperand *peel_addend(Peeler *peeler, const FlatNest *flat, const Expr *subscript) {
@@ -46,6 +56,28 @@ static const Expr *peel_bound(Peeler *peeler, Function function) {
     return bounded->operands[1];
 }
 
+/* Matches x * clamp(x + 3, 0, 6) * (1 / 6), if nothing else needs x or a step on the way. */
+static bool peel_hard_swish(Peeler *peeler) {
+    enum { STEPS = 5 };
+    const Expr *x = peeler->done;
+    const Expr *steps[STEPS] = {expr_plus(x, 3)};
+    steps[1] = expr_max(steps[0], expr_like(x, 0));
+    steps[2] = expr_min(steps[1], expr_like(x, 6));
+    steps[3] = expr_multiply(x, steps[2]);
+    steps[4] = expr_times(steps[3], 1.0 / 6);
+    for (int k = 0; k + 1 < STEPS; k++) {
+        const Uses uses = uses_of(peeler, steps[k]);
+        if (uses.count != 1 || uses.last != steps[k + 1]) {
+            return false;
+        }
+    }
+    if (uses_of(peeler, x).count != 2) {
+        return false;
+    }
+    peeler->done = steps[STEPS - 1];
+    return true;
+}
+
 static const Expr *skip_done(const Expr *expr, void *state) {
     const Peeler *peeler = state;
     return expr == peeler->done ? peeler->self : expr;
@@ -62,6 +94,7 @@ Epilogue epilogue_split(const Nest *nest) {
     epilogue.residual = peel_addend(&peeler, flat, index_flatten(module, index, nest->extents));
     epilogue.low = peel_bound(&peeler, FUNCTION_MAX);
     epilogue.high = peel_bound(&peeler, FUNCTION_MIN);
+    epilogue.hard_swish = peel_hard_swish(&peeler);
     flat->nest = nest_rewrite(&flat->nest, skip_done, &peeler);
     epilogue.rest = flat->nest.value == self ? NULL : flat;
     return epilogue;

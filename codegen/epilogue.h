@@ -4,12 +4,13 @@
 
 #include "ir/flat_nest.h"
 
-/* The fields of a pdrt_epilogue. Each is NULL if it is not needed. */
+/* The fields of a pdrt_epilogue. Each is NULL or false if it is not needed. */
 typedef struct Epilogue {
     const FlatOperand *bias;
     const FlatOperand *residual;
     const Expr *low;
     const Expr *high;
+    bool hard_swish;
     const FlatNest *rest;
 } Epilogue;
 

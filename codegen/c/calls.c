@@ -96,6 +96,9 @@ static const char *write_epilogue(Writer *writer, const Op *op, const Nest *nest
     }
     text_printf(&fields, ".low = %s, .high = %s", bound_code(writer, epilogue.low, "-INFINITY"),
                 bound_code(writer, epilogue.high, "INFINITY"));
+    if (epilogue.hard_swish) {
+        text_printf(&fields, ", .hard_swish = true");
+    }
     if (epilogue.rest) {
         const LoopFunction function =
             tile_function(&writer->functions, epilogue.rest, function_hint(op));

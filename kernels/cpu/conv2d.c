@@ -8,6 +8,7 @@
 #include "kernels/cpu/conv2d.h"
 
 #include "kernels/cpu/blocking.h"
+#include "kernels/cpu/conv2d_planes.h"
 #include "kernels/cpu/product.h"
 
 #include <stdbool.h>
@@ -191,6 +192,9 @@ pdrt_status pdrt_conv2d(pdrt_context *context, const pdrt_conv2d_shape *shape, c
     const int64_t pixels = shape->batch * pdrt_area(window->output);
     if (pixels == 0 || shape->filters == 0) {
         return PDRT_OK;
+    }
+    if (pdrt_suits_planes(shape)) {
+        return pdrt_convolve_planes(context, shape, input, panels, output, epilogue);
     }
     conv2d_job job = {.shape = shape,
                       .input = input,

@@ -83,7 +83,13 @@ PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t st
     }
 }
 
-/* Adds the residual to sums[height][width], clamps them and stores them from element `corner` on.
+PDRT_INLINE pdrt_vector pdrt_vector_hard_swish(pdrt_vector x) {
+    const pdrt_vector gate = pdrt_vector_scale_add(x, 1.0f / 6, pdrt_vector_splat(0.5f));
+    return pdrt_vector_multiply(
+        x, pdrt_vector_lower(pdrt_vector_raise(gate, pdrt_vector_zero()), pdrt_vector_splat(1.0f)));
+}
+
+/* Takes sums[height][width] through the epilogue, and stores them from element `corner` on.
  * The last vector of each row has `last_lanes`. The height and the width must be constants. */
 PDRT_INLINE void pdrt_target_store(const pdrt_target *target, int64_t corner, pdrt_vector *sums,
                                    int64_t height, int64_t width, int64_t last_lanes) {
@@ -108,6 +114,12 @@ PDRT_INLINE void pdrt_target_store(const pdrt_target *target, int64_t corner, pd
         PDRT_UNROLL
         for (int64_t i = 0; i < height * width; i++) {
             sums[i] = pdrt_vector_lower(sums[i], high);
+        }
+    }
+    if (target->epilogue.hard_swish) {
+        PDRT_UNROLL
+        for (int64_t i = 0; i < height * width; i++) {
+            sums[i] = pdrt_vector_settle(pdrt_vector_hard_swish(sums[i]));
         }
     }
     if (whole) {

@@ -233,7 +233,8 @@ static tile_function *const tile_functions[MAX_WIDTH + 1][MAX_HEIGHT + 1] = {TIL
 /* The width of the next strip, when `remaining` vectors of columns are left. All but the last are
  * whole panels. */
 static int64_t strip_width(int64_t rows, int64_t depth, int64_t remaining) {
-    if (rows == 1 && remaining >= MAX_WIDTH) {
+    /* A single row waits for its weights, which come fastest from at most four panels at once. */
+    if (rows == 1 && remaining >= MAX_WIDTH && MAX_WIDTH <= 4 * PANEL_WIDTH) {
         return MAX_WIDTH;
     }
 #if PDRT_LANES == 16

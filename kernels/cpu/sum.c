@@ -83,6 +83,22 @@ static float sum_adjacent(const float *input, int64_t length) {
     return pdrt_vector_total(sum);
 }
 
+/* Takes several narrow rows as one, to fill the vectors and to have sums that run side by side. */
+static void sum_narrow_rows(const float *input, int64_t rows, int64_t columns, float *output) {
+    const int64_t wide = (int64_t)SUM_WIDTH * PDRT_LANES;
+    int64_t joined = SLAB / columns;
+    while (joined > 1 && joined * columns % wide != 0) {
+        joined--;
+    }
+    joined = joined > 1 ? joined : SLAB / columns;
+    const int64_t whole = rows - rows % joined;
+    float sums[2 * SLAB];
+    sum_rows(input, whole / joined, joined * columns, joined * columns, sums);
+    memcpy(sums + joined * columns, input + whole * columns,
+           (size_t)((rows - whole) * columns) * sizeof(float));
+    sum_rows(sums, joined + rows - whole, columns, columns, output);
+}
+
 static void sum_slabs(const void *arguments, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const sum_job *job = arguments;
@@ -91,6 +107,11 @@ static void sum_slabs(const void *arguments, int64_t begin, int64_t end, int wor
     for (int64_t item = begin; item < end; item++) {
         if (inner == 1) {
             job->output[item] = sum_adjacent(job->input + item * length, length);
+            continue;
+        }
+        if (2 * inner <= SLAB && length >= BLOCK_ROWS) {
+            sum_narrow_rows(job->input + item * length * inner, length, inner,
+                            job->output + item * inner);
             continue;
         }
         const int64_t outer = item / job->slabs;

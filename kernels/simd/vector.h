@@ -329,6 +329,33 @@ PDRT_INLINE pdrt_vector pdrt_vector_sqrt(pdrt_vector value) {
 #endif
 }
 
+/* The even lanes of `a`, then those of `b`. */
+PDRT_INLINE pdrt_vector pdrt_vector_evens(pdrt_vector a, pdrt_vector b) {
+#if defined(PDRT_ISA_AVX512)
+    return _mm512_permutex2var_ps(
+        a, _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30), b);
+#elif defined(PDRT_ISA_AVX2)
+    const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0)));
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, _MM_SHUFFLE(3, 1, 2, 0)));
+#else
+    PDRT_RETURN_LANES(PDRT_LANE(2 * i < PDRT_LANES ? a : b, 2 * i % PDRT_LANES));
+#endif
+}
+
+/* The lanes of `a` and `b` in turns, from their low halves if `half` is 0, or else their high. */
+PDRT_INLINE pdrt_vector pdrt_vector_zip(pdrt_vector a, pdrt_vector b, int half) {
+#if defined(PDRT_ISA_AVX512)
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    return _mm512_permutex2var_ps(a, _mm512_add_epi32(low, _mm512_set1_epi32(8 * half)), b);
+#elif defined(PDRT_ISA_AVX2)
+    const __m256 low = _mm256_unpacklo_ps(a, b);
+    const __m256 high = _mm256_unpackhi_ps(a, b);
+    return half ? _mm256_permute2f128_ps(low, high, 0x31) : _mm256_permute2f128_ps(low, high, 0x20);
+#else
+    PDRT_RETURN_LANES(PDRT_LANE(i % 2 ? b : a, (half * PDRT_LANES + i) / 2));
+#endif
+}
+
 PDRT_INLINE pdrt_vector pdrt_vector_zero(void) {
     return pdrt_vector_splat(0.0f);
 }

@@ -95,6 +95,21 @@ static void conv2d_handles_any_window(void **state) {
     }
 }
 
+static void conv2d_takes_wide_planes_to_few_filters(void **state) {
+    (void)state;
+    for (int64_t seed = 0; seed < 100; seed++) {
+        pdrt_context *context = start_trial(seed);
+        pdrt_conv2d_shape shape = {.window = random_window(), .groups = 1, .planar = 1};
+        shape.window.input[1] = between(32, 130);
+        shape.window.dilation[0] = shape.window.dilation[1] = 1;
+        complete_window(&shape.window);
+        shape.batch = between(1, 2);
+        shape.channels = ONE_OF(1, 3);
+        shape.filters = ONE_OF(8, 16);
+        check_conv2d(context, shape);
+    }
+}
+
 static void conv2d_spans_bands(void **state) {
     (void)state;
     const pdrt_conv2d_shape shapes[] = {{2, 3, 8, 1, 1, square_window(101, 90, 3, 2)},
@@ -269,6 +284,7 @@ static void separable_matches_its_stages(void **state) {
 
 int run_convolution_tests(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(conv2d_handles_any_window),
+                                       cmocka_unit_test(conv2d_takes_wide_planes_to_few_filters),
                                        cmocka_unit_test(conv2d_spans_bands),
                                        cmocka_unit_test(an_absurd_dilation_runs_out_of_memory),
                                        cmocka_unit_test(depthwise_handles_any_window),

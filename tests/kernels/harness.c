@@ -126,6 +126,7 @@ pdrt_epilogue random_epilogue(int64_t rows, int64_t columns) {
     epilogue.residual = between(0, 1) ? random_floats(rows * columns) : NULL;
     epilogue.low = between(0, 2) ? -INFINITY : -1.0f;
     epilogue.high = between(0, 2) ? INFINITY : 1.5f;
+    epilogue.hard_swish = between(0, 3) == 0;
     epilogue.function = between(0, 1) ? mark_tile : NULL;
     return epilogue;
 }
@@ -136,7 +137,8 @@ void apply_epilogue(const pdrt_epilogue *epilogue, float *matrix, int64_t rows, 
         value += epilogue->bias ? epilogue->bias[i % columns] : 0.0f;
         value += epilogue->residual ? epilogue->residual[i] : 0.0f;
         value = value < epilogue->low ? epilogue->low : value;
-        matrix[i] = value > epilogue->high ? epilogue->high : value;
+        value = value > epilogue->high ? epilogue->high : value;
+        matrix[i] = epilogue->hard_swish ? value * fminf(fmaxf(value + 3, 0), 6) / 6 : value;
     }
     if (epilogue->function) {
         epilogue->function(epilogue->arguments, matrix, columns, 0, rows, 0, columns);
