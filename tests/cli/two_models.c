@@ -40,7 +40,7 @@ static int pool_words(bag_error *error) {
     words[2] = 9;
     is_done = is_done && bag_run(context, &inputs, &outputs, error) == BAG_OK;
     if (is_done) {
-        printf("%d sequences\n", (int)outputs.sequence_pool_0_Out.shape[0]);
+        printf("%d sequences\n", (int)outputs.sequence_pool_0_out.shape[0]);
     }
     bag_context_destroy(context);
     bag_model_close(model);
