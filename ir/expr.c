@@ -277,6 +277,7 @@ static const Expr *apply(Function function, Element element, const Expr *const *
 
 const Expr *expr_apply(Function function, const Expr *const *operands) {
     assert(function != FUNCTION_CAST);
+    assert(function_table[function].arity <= 3);
     Element elements[3];
     for (int k = 0; k < function_table[function].arity; k++) {
         elements[k] = operands[k]->element;
@@ -287,10 +288,12 @@ const Expr *expr_apply(Function function, const Expr *const *operands) {
 
 const Expr *expr_unary(Function function, const Expr *operand) {
     assert(function_table[function].arity == 1);
+    assert(function_table[function].arity == 1);
     return expr_apply(function, (const Expr *[3]){operand});
 }
 
 const Expr *expr_binary(Function function, const Expr *left, const Expr *right) {
+    assert(function_table[function].arity == 2);
     assert(function_table[function].arity == 2);
     return expr_apply(function, (const Expr *[3]){left, right});
 }

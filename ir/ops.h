@@ -126,7 +126,7 @@ typedef struct Permutation {
     int axes[MAX_RANK];
 } Permutation;
 
-Permutation op_permutation(const Op *transpose);
+Permutation op_permutation(const Op *op);
 Permutation permutation_inverse(Permutation permutation);
 /* Axis k of the result is axis `permutation[k]` of the operand. */
 Value *ir_transpose(Value *operand, const int *permutation);
@@ -134,8 +134,8 @@ Value *ir_transpose(Value *operand, const int *permutation);
 Value *ir_move_axis(Value *operand, int from, int to);
 /* Repeats along new leading axes and along those known to be 1. With a scalar, it fills. */
 Value *ir_broadcast(Value *operand, Shape shape);
-/* `count` positions from `start`, `step` apart, which the caller knows to lie within the axis. */
-Value *ir_slice(Value *operand, int axis, const Dim *start, const Dim *count, int64_t step);
+/* `count` positions from `first`, `step` apart, which the caller knows to lie within the axis. */
+Value *ir_slice(Value *operand, int axis, const Dim *first, const Dim *count, int64_t step);
 Value *ir_concat(Value *const *operands, int count, int axis);
 /* Surrounds each axis k with `before[k]` and `after[k]` copies of a scalar. Negative ones crop. */
 Value *ir_pad(Value *operand, const Dim *const *before, const Dim *const *after, Value *filler);

@@ -6,7 +6,7 @@
 
 /* The dimension that is the atom with these fields. Axes and operations are interned; a symbol or
  * a counter is always new. */
-const Dim *dim_from_atom(Module *module, Atom atom);
+const Dim *dim_from_atom(Module *module, Atom fields);
 const Dim *dim_from_term(Module *module, Term term);
 /* A total order, the same from run to run. */
 int dim_compare(const Dim *left, const Dim *right);

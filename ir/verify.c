@@ -3,6 +3,8 @@
 
 #include "support/text.h"
 
+#include <assert.h>
+
 typedef struct Definition {
     bool is_visible;
 } Definition;
@@ -36,6 +38,7 @@ static _Noreturn void reject(const Verifier *verifier, const char *format, ...) 
 }
 
 static void focus(Verifier *verifier, const Op *op, const Port *port) {
+    assert(op || port);
     verifier->op = op;
     verifier->port = port;
     const void *key = op ? (const void *)op : port->name;

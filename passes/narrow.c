@@ -3,6 +3,8 @@
  * that token alone. */
 #include "passes/passes.h"
 
+#include <assert.h>
+
 enum { DEEPEST = 64 };
 
 typedef struct Narrowing {
@@ -73,6 +75,7 @@ static Value *narrow_producer(Narrowing narrowing, Value *value, int axis) {
         return NULL;
     }
     Op *narrowed = op_create_like(op);
+    assert(op->operands.count <= 3);
     narrowed->origin = op->origin;
     EACH(k, op->operands) {
         Value *operand = op->operands.items[k];

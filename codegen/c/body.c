@@ -268,6 +268,7 @@ static Code translate(Body *body, const Expr *expr, bool needs_variable) {
     }
     while (!expr->has_self && body->scope->axis != 0 && !(expr->indices & body->scope->axis)) {
         body->scope = body->scope->outer;
+        assert(body->scope);
     }
     Code code = expr->kind == EXPR_REDUCE  ? translate_reduction(body, expr)
                 : expr->kind == EXPR_APPLY ? translate_apply(body, expr)

@@ -119,7 +119,7 @@ void differentiate_if(Gradients *gradients, const Op *op) {
     Block *blocks[] = {block_create(module), block_create(module)};
     Replay replays[] = {start_replay(gradients), start_replay(gradients)};
     Values captured = {0};
-    EACH(b, op->blocks) {
+    for (int b = 0; b < 2; b++) {
         const Block *forward = op->blocks.items[b];
         module_enter(module, blocks[b]);
         EACH(k, forward->ops) {
@@ -134,7 +134,7 @@ void differentiate_if(Gradients *gradients, const Op *op) {
         gradients_propagate(replays[b].gradients, blocks[b], replays[b].ops);
         add_outer_values(&replays[b], &captured);
     }
-    EACH(b, op->blocks) {
+    for (int b = 0; b < 2; b++) {
         module_enter(module, blocks[b]);
         EACH(k, captured) {
             PUSH(module->context, &blocks[b]->results,

@@ -118,14 +118,14 @@ static const Expr *as_sum(const Nest *spread, Shape shape) {
         }
         index.at[axis] = own.at[place];
     }
-    unsigned summed = 0;
+    bool is_summed[MAX_RANK] = {false};
     for (int axis = 0; axis < spread->extents.rank; axis++) {
-        summed |= (unsigned)!index.at[axis] << axis;
+        is_summed[axis] = !index.at[axis];
         index.at[axis] = index.at[axis] ? index.at[axis] : expr_counter(spread->extents.dims[axis]);
     }
     const Expr *sum = expr_substitute(spread->value, index);
     for (int axis = spread->extents.rank - 1; axis >= 0; axis--) {
-        sum = summed >> axis & 1U ? expr_reduce(FUNCTION_ADD, index.at[axis], sum) : sum;
+        sum = is_summed[axis] ? expr_reduce(FUNCTION_ADD, index.at[axis], sum) : sum;
     }
     return sum;
 }

@@ -2,6 +2,7 @@
 #include "ir/ops.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* Operands have the result's rank or none, and each extent is the result's or 1. */
@@ -102,6 +103,7 @@ void ir_unify(Value **operands, int count, int kept_axes) {
 
 Value *ir_apply(Function function, Value *const *operands) {
     const int arity = function_table[function].arity;
+    assert(arity <= 3);
     Value *unified[3] = {operands[0]};
     Element element = operands[arity - 1]->element;
     if (arity > 1 && operands[arity - 2]->element > element) {
@@ -120,10 +122,12 @@ Value *ir_apply(Function function, Value *const *operands) {
 }
 
 Value *ir_unary(Function function, Value *operand) {
+    assert(function_table[function].arity == 1);
     return ir_apply(function, (Value *[3]){operand});
 }
 
 Value *ir_binary(Function function, Value *left, Value *right) {
+    assert(function_table[function].arity == 2);
     return ir_apply(function, (Value *[3]){left, right});
 }
 
@@ -158,6 +162,7 @@ Value *ir_clamp(Value *operand, double low, double high) {
 unsigned op_reduced_axes(const Op *op) {
     const Attribute *attribute = op_find_attribute(op, "axes");
     op_expect(op, attribute && attribute->kind == ATTRIBUTE_DIMS, "an attribute axes");
+    assert(attribute);
     unsigned axes = 0;
     EACH(k, attribute->dims) {
         const int64_t axis = dim_fixed(attribute->dims.items[k], "an axis");
@@ -189,6 +194,7 @@ static Value *lower_reduce(const Op *op) {
             axes >> axis & 1U ? expr_counter(operand->shape.dims[axis]) : index.at[axis];
     }
     const Expr *total = expr_load(operand, index);
+    assert(shape.rank >= 0);
     for (int axis = shape.rank - 1; axis >= 0; axis--) {
         total = axes >> axis & 1U ? expr_reduce(op->function, index.at[axis], total) : total;
     }

@@ -39,7 +39,7 @@ bool pdrt_suits_planes(const pdrt_conv2d_shape *shape) {
     return shape->planar && shape->channels > 0 && shape->groups == 1 &&
            (shape->filters == 8 || shape->filters == 16) && shape->filters <= PDRT_LANES &&
            window->stride[0] <= 2 && window->stride[1] <= 2 && pdrt_area(window->dilation) == 1 &&
-           window->output[1] >= 2 * PDRT_LANES;
+           window->output[1] >= (int64_t)2 * PDRT_LANES;
 }
 
 /* target[i] = source[2 * i] */

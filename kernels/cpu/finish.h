@@ -60,10 +60,10 @@ PDRT_INLINE void pdrt_tile_add(pdrt_vector *sums, const float *row, int64_t stri
 }
 
 /* A partial store is long code without masks, so those of a tile share it in a loop. */
-PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t stride,
+PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *first, int64_t stride,
                                  int64_t height, int64_t width, int64_t last_lanes) {
     const bool direct = PDRT_LANES == 16 || last_lanes == PDRT_LANES;
-    float *const last_column = row + (width - 1) * PDRT_LANES;
+    float *row = first;
     pdrt_vector partial[PDRT_MAX_TILE_HEIGHT];
     PDRT_UNROLL
     for (int64_t i = 0; i < height * width; i++) {
@@ -79,7 +79,8 @@ PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t st
     }
     PDRT_NO_UNROLL
     for (int64_t y = 0; y < height && !direct; y++) {
-        pdrt_vector_store_first(last_column + y * stride, partial[y], last_lanes);
+        pdrt_vector_store_first(first + y * stride + (width - 1) * PDRT_LANES, partial[y],
+                                last_lanes);
     }
 }
 

@@ -331,7 +331,7 @@ void pdrt_multiply(const pdrt_product *product) {
     const bool resident = product->depth * product->columns <= PDRT_L2_FLOATS / 2;
     int64_t block = (int64_t)ROW_UNIT * (product->depth <= SHALLOW_DEPTH ? 4 : 2);
     if (!resident && product->rows > block) {
-        const int64_t limit = pdrt_most(PDRT_L2_FLOATS / 2 / product->depth, 8 * ROW_UNIT);
+        const int64_t limit = pdrt_most(PDRT_L2_FLOATS / 2 / product->depth, (int64_t)8 * ROW_UNIT);
         block = pdrt_round_up(pdrt_even_block(product->rows, limit), ROW_UNIT);
     }
     for (int64_t row = 0; row < product->rows;) {

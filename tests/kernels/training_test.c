@@ -80,7 +80,7 @@ static void distinct_ids_rise_and_cover_every_id(void **state) {
         pdrt_context *context = start_trial(seed);
         pdrt_distinct_ids_shape shape = {.count = ONE_OF(0, 1, 30, MOST_IDS)};
         shape.limit = ONE_OF(1, 7, 2048, 2049, 5000000, PDRT_MAX_EXTENT);
-        int64_t ids[MOST_IDS];
+        int64_t ids[MOST_IDS] = {0};
         for (int64_t i = 0; i < shape.count; i++) {
             ids[i] = i > 0 && between(0, 1) ? ids[between(0, i - 1)] : between(0, shape.limit - 1);
         }

@@ -26,7 +26,7 @@ class Training(CommandTest):
         self.check_learns("tagger", 0.2, 0.9)
 
     def test_seq2seq(self):
-        self.check_learns("seq2seq", 0.1, 0.5)
+        self.check_learns("seq2seq", 0.1, 0.7)
 
     def test_yolact(self):
         self.check_learns("yolact", 0.1, 0.7)

@@ -20,7 +20,7 @@ class Size(NamedTuple):
     batches: int
 
 
-SMALL = Size(12, 16, (2, 6), rate=0.02, batch=16, batches=300)
+SMALL = Size(12, 16, (2, 6), rate=0.01, batch=16, batches=400)
 REAL = Size(10_000, 256, (10, 40), rate=0.001, batch=32, batches=20)
 PASSES = 1
 
