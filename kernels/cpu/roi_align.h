@@ -8,6 +8,7 @@
 #include "runtime/core/step.h"
 
 typedef struct pdrt_roi_align_shape {
+    int64_t images; /* for the gradient alone */
     int64_t regions;
     int64_t channels;
     int64_t image[2]; /* the height, then the width */
