@@ -228,6 +228,11 @@ static void read_ordinary(Reader *reader, Operation *operation) {
         read_region(reader, operation, index, string_printf(reader->context, "region%d", index));
     }
     emit_positional(reader, operation, "X");
+    /* An unknown op that works in place must not pass for dead because its results are unused. */
+    if (string_ends_with(operation->op->type, "_") && operation->operands.count > 0) {
+        pir_add_to_slot(reader, &operation->op->outputs, "Overwritten",
+                        operation->operands.items[0]);
+    }
 }
 
 static const struct {

@@ -107,6 +107,12 @@ class Train(CommandTest):
         self.call("./a.out")
         self.call("g++", *STRICT, "-fsyntax-only", "-x", "c++", "net/net.h")
 
+    def test_an_unknown_optimizer_is_not_left_out(self):
+        model = self.fixture("dense_optimizers-3.2") / "model"
+        program = model / "__model__.json"
+        program.write_text(program.read_text().replace('"1.sgd_"', '"1.novel_"'))
+        self.refuses("unsupported op: pd_op.novel_", "ir", model, "--train")
+
     def test_mistakes_are_named(self):
         self.refuses("needs --train", "ir", self.model, "--clip-norm", 1, status=2)
         self.refuses("choose one", "ir", self.model, "--startup", "a", "--params", "b", status=2)
