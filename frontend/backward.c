@@ -23,6 +23,9 @@ static const char *source_key(const Import *import, const SourceSlot *slot, int 
 static void watch_inputs(const Import *import, Trace *trace, const SourceOp *gradient) {
     EACH(i, gradient->outputs) {
         const SourceSlot *slot = &gradient->outputs.items[i];
+        if (!string_ends_with(slot->name, GRADIENT_SUFFIX)) {
+            continue;
+        }
         const char *name = string_copy(import->context, slot->name, strcspn(slot->name, "@"));
         const int count = source_slot(&import->op->inputs, name).count;
         for (int k = 0; k < count && k < slot->variables.count; k++) {
@@ -81,6 +84,14 @@ static void seed_cotangents(const Import *import, const Trace *trace, Gradients 
     }
 }
 
+/* data_norm_grad also lists its statistics as outputs, which on a CPU it leaves as they are. */
+static void keep_output(Import *import, const char *slot, int index) {
+    const FlowVariable *variable = output_variable(import, slot, index);
+    if (variable && variable->declaration->is_persistable) {
+        output_content(import, slot, index, variable_content(import, variable));
+    }
+}
+
 static void import_paired_gradient(Import *import) {
     const Trace *trace = map_get_pointer(&import->state->traces, import_flow_op(import)->forward);
     if (!trace) {
@@ -104,7 +115,9 @@ static void import_paired_gradient(Import *import) {
         EACH(k, slots->items[i].variables) {
             const Content *source =
                 map_get(&trace->inputs, source_key(import, &slots->items[i], k));
-            if (source) {
+            if (!string_ends_with(slots->items[i].name, GRADIENT_SUFFIX)) {
+                keep_output(import, slots->items[i].name, k);
+            } else if (source) {
                 output_with_lod(import, slots->items[i].name, k,
                                 gradient_of(gradients, source->value), source->lod);
             }
