@@ -4,6 +4,8 @@
 #include "frontend/maths.h"
 #include "frontend/state.h"
 
+#include <string.h>
+
 /* A merged op may give one tensor for all of its parameters. */
 static Value *item_of(const Update *update, const char *slot) {
     const bool is_shared = source_slot(&update->import->op->inputs, slot).count == 1;
@@ -104,18 +106,37 @@ void update_write(const Update *update, const char *slot, Value *part) {
                   update->ids ? put_rows(update_input(update, slot), update->ids, part) : part);
 }
 
+/* FTRL shortens the names of its accumulators. */
+static const char *output_slot_of(const Update *update, const char *slot) {
+    const size_t dropped = string_ends_with(slot, "Accumulator") ? strlen("ulator") : 0;
+    return string_printf(update->import->context, "%.*sOut", (int)(strlen(slot) - dropped), slot);
+}
+
 void update_output(const Update *update, const char *slot, Value *whole) {
     const char *slots[] = {slot, source_slot_of(update, slot)};
     for (size_t k = 0; k < COUNT_OF(slots); k++) {
-        output_with_lod(update->import, string_printf(update->import->context, "%sOut", slots[k]),
-                        update->index, whole, (Lod){0});
+        output_with_lod(update->import, output_slot_of(update, slots[k]), update->index, whole,
+                        (Lod){0});
     }
 }
 
 bool update_is_in_place(const Update *update, const char *slot) {
     const Import *import = update->import;
     return input_variable(import, slot, update->index) ==
-           output_variable(import, string_printf(import->context, "%sOut", slot), update->index);
+           output_variable(import, output_slot_of(update, slot), update->index);
+}
+
+Value *update_scale_number(const Update *update, const char *slot, Value *factor) {
+    Value *number = update_number(update, slot);
+    Value *next = ir_multiply(number, factor);
+    next = update->is_fixed ? ir_select(update->is_fixed, number, next) : next;
+    update_output(update, slot, ir_flatten(next));
+    return next;
+}
+
+void update_descend(const Update *update, Value *direction) {
+    update_write(update, "Param",
+                 ir_subtract(update_read(update, "Param"), ir_multiply(direction, update->rate)));
 }
 
 Value *update_accumulate(const Update *update, const char *slot, Value *kept, Value *term) {
@@ -126,4 +147,8 @@ Value *update_accumulate(const Update *update, const char *slot, Value *kept, Va
 
 Value *update_average(const Update *update, const char *slot, Value *kept, Value *latest) {
     return update_accumulate(update, slot, kept, ir_multiply(latest, one_minus(kept)));
+}
+
+Value *whole_norm(Value *value) {
+    return ir_unary(FUNCTION_SQRT, reduce_whole(FUNCTION_ADD, square_of(value)));
 }

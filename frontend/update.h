@@ -34,9 +34,17 @@ void update_output(const Update *update, const char *slot, Value *whole);
 /* Whether that output is the variable of the input. */
 bool update_is_in_place(const Update *update, const char *slot);
 
+/* Multiplies the one number of a slot, and returns the product with rank 0. */
+Value *update_scale_number(const Update *update, const char *slot, Value *factor);
+/* Subtracts the direction times the rate from the parameter. */
+void update_descend(const Update *update, Value *direction);
+
 /* These set an accumulator to kept * old + term, or to kept * old + (1 - kept) * latest, and return
  * that. */
 Value *update_accumulate(const Update *update, const char *slot, Value *kept, Value *term);
 Value *update_average(const Update *update, const char *slot, Value *kept, Value *latest);
+
+/* The Euclidean norm of all elements, with rank 0. */
+Value *whole_norm(Value *value);
 
 #endif

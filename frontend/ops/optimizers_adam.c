@@ -77,9 +77,7 @@ static Value *advance_power(const Update *update, const char *slot, Value *beta)
     if (attribute_bool(import, "use_global_beta_pow", false)) {
         return power;
     }
-    Value *next = ir_multiply(power, beta);
-    next = update->is_fixed ? ir_select(update->is_fixed, power, next) : next;
-    update_output(update, slot, ir_flatten(next));
+    Value *next = update_scale_number(update, slot, beta);
     return input_is_sparse(import, "Grad", update->index) && update_is_in_place(update, slot)
                ? next
                : power;
