@@ -1,13 +1,9 @@
-/* Ops that draw random numbers. Each number depends on the seeds, the training step, the name of
- * the op's output, the iteration of any loop around it and its position, so a run can be repeated.
- */
+/* Ops that draw random numbers. */
+#include "frontend/draws.h"
 #include "frontend/indices.h"
 #include "frontend/maths.h"
-#include "frontend/state.h"
-#include "support/hash.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { SHAPE_GIVEN, SHAPE_OF_BATCH, SHAPE_OF_INPUT };
 
@@ -24,24 +20,6 @@ static void output_drawn(Import *import, Value *numbers) {
     Element otherwise =
         import->variant == SHAPE_OF_INPUT ? input(import, "X")->element : ELEMENT_F32;
     output(import, "Out", ir_cast(numbers, attribute_element(import, "dtype", otherwise)));
-}
-
-/* f64 numbers from [0, 1). An op's draws are independent if their `stream` differs. */
-static Value *draw(Import *import, Shape shape, int stream) {
-    Strings outputs = source_slot(&import->op->outputs, "Out");
-    const char *identity = string_printf(import->context, "%lld %d %s",
-                                         (long long)attribute_integer(import, "seed", 0), stream,
-                                         outputs.count > 0 ? outputs.items[0] : "");
-    const uint64_t key = hash_bytes(identity, strlen(identity)) +
-                         (uint64_t)import->state->seed * UINT64_C(0x9E3779B97F4A7C15);
-    Value *iteration = import->state->iteration;
-    import->state->draws++;
-    Op *call = ir_call(import->module, "random_uniform");
-    op_add_argument(call, iteration ? iteration : ir_number(import->module, ELEMENT_I64, 0));
-    op_add_result(call, ELEMENT_F64, shape);
-    op_set_dim(call, "count", shape_count(import->module, shape));
-    op_set_integer(call, "key", (int64_t)(key >> 2));
-    return op_finish(call);
 }
 
 /* From the exponential distribution with a rate of 1. */

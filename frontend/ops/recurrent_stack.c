@@ -1,4 +1,5 @@
 /* The stacked recurrent layers of Paddle 2, over padded and time-major batches. */
+#include "frontend/draws.h"
 #include "frontend/layer.h"
 #include "frontend/maths.h"
 
@@ -68,11 +69,17 @@ static Stack read_stack(Import *import, Mode mode) {
                                                   : mode == MODE_GRU ? 3
                                                                      : 1),
                          .parameters = inputs(import, "WeightList")};
-    if (stack.layers > 1 && attribute_real(import, "dropout_prob", 0) != 0 &&
-        !attribute_bool(import, "is_test", false)) {
-        import_fail(import, "dropout_prob is supported only in test mode");
-    }
     return stack;
+}
+
+static Value *dropped_out(Import *import, Value *rows, int layer) {
+    const double rate = attribute_real(import, "dropout_prob", 0);
+    if (rate <= 0 || attribute_bool(import, "is_test", false)) {
+        return rows;
+    }
+    Value *numbers = draw(import, rows->shape, layer);
+    return ir_select(ir_less(ir_like(numbers, rate), numbers),
+                     ir_times(rows, rate < 1 ? 1 / (1 - rate) : 0), ir_like(rows, 0));
 }
 
 static void run_stack(Import *import, Stack *stack) {
@@ -94,6 +101,7 @@ static void run_stack(Import *import, Stack *stack) {
     Value *rows = merge_axes(x, 0, 2);
     for (int64_t i = 0; i < stack->layers; i++) {
         Value *const *matrices = stack->parameters.items + 2 * i * layer.directions;
+        rows = i > 0 ? dropped_out(import, rows, (int)i) : rows;
         load_layer(&layer, rows, matrices, matrices + stack->parameters.count / 2, stack->gates,
                    stack->size);
         for (int k = 0; k < layer.state_count; k++) {
@@ -169,8 +177,8 @@ static void import_cudnn_lstm(Import *import) {
 }
 
 IMPORTERS(recurrent_stack) = {
-    {"rnn", import_rnn, .limits = IN_FLOAT32 " Dropout between layers needs test mode."},
+    {"rnn", import_rnn, .limits = IN_FLOAT32 " The masks of dropout are not Paddle's."},
     {"cudnn_lstm", import_cudnn_lstm,
-     .limits = IN_FLOAT32 " Dropout between layers needs test mode."},
+     .limits = IN_FLOAT32 " The masks of dropout are not Paddle's."},
     {0},
 };
