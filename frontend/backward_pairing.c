@@ -116,6 +116,7 @@ void backward_pair(Flow *flow) {
         FlowOp *op = &flow->main->ops.items[i];
         const char *type = op->source->type;
         if (string_equals(type, "gradients")) {
+            flow->has_gradients_op = true;
             mark_variables(flow, op->source);
         }
         const Importer *importer = map_get(&importers, type);

@@ -2,6 +2,7 @@
 #include "frontend/flow.h"
 
 #include "frontend/backward.h"
+#include "frontend/flat_weights.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -136,8 +137,11 @@ static void resolve_block(Flow *flow, FlowBlock *block) {
     block->live_at_end = NEW_ARRAY(flow->context, uint64_t, flow->words);
     block->live = NEW_ARRAY(flow->context, uint64_t, flow->words);
     Map seen = {.context = flow->context};
-    const SourceOps ops =
-        block == flow->main ? backward_restate(flow->context, flow->program) : block->source->ops;
+    SourceOps ops = block->source->ops;
+    if (block == flow->main) {
+        ops = flat_weights_renew(flow->context, block->source,
+                                 backward_restate(flow->context, flow->program));
+    }
     EACH(i, ops) {
         const FlowOp op = resolve_op(flow, block, ops.items[i]);
         PUSH(flow->context, &block->ops, op);

@@ -60,6 +60,7 @@ typedef struct Flow {
     int words;        /* in a live set */
     bool is_cut;      /* by the user, which leaves out assertions and optimizers */
     bool trains;
+    bool has_gradients_op;
     bool needs_all;
     bool has_grown;
 } Flow;

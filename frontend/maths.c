@@ -1,6 +1,8 @@
 /* What the importers of numerical ops share: layouts, small formulas and checks. */
 #include "frontend/maths.h"
 
+#include "frontend/slopes.h"
+
 #include <math.h>
 
 Value *real_input(Import *import, const char *slot, int least_rank) {
@@ -75,7 +77,7 @@ Value *reduce_whole(Function function, Value *value) {
 }
 
 Value *euclidean_norm(Value *value, unsigned axes) {
-    return ir_unary(FUNCTION_SQRT, ir_reduce(FUNCTION_ADD, square_of(value), axes));
+    return ir_unary(FUNCTION_SQRT, flat_at_zero(ir_reduce(FUNCTION_ADD, square_of(value), axes)));
 }
 
 Value *sign_of(Value *value) {
@@ -98,7 +100,8 @@ Value *one_minus(Value *value) {
 
 Value *softplus_of(Value *value) {
     Value *decay = ir_unary(FUNCTION_EXP, ir_unary(FUNCTION_NEGATE, ir_unary(FUNCTION_ABS, value)));
-    return ir_add(ir_clamp(value, 0, INFINITY), ir_unary(FUNCTION_LOG1P, decay));
+    return with_slope(ir_add(ir_clamp(value, 0, INFINITY), ir_unary(FUNCTION_LOG1P, decay)), value,
+                      ir_unary(FUNCTION_SIGMOID, value));
 }
 
 Value *power_of(Value *base, double exponent) {
@@ -125,7 +128,10 @@ Value *softmax_along(Value *logits, int axis) {
 
 Value *log_softmax_along(Value *logits, int axis) {
     Value *largest = ir_reduce(FUNCTION_MAX, logits, 1U << axis);
-    Value *shifted = ir_clamp(ir_subtract(logits, largest), -64, INFINITY);
+    /* The bound must not stop the gradient, or an example that is far off would never be learned.
+     */
+    Value *shifted =
+        ir_with_gradient_of(ir_clamp(ir_subtract(logits, largest), -64, INFINITY), logits);
     Value *total = ir_reduce(FUNCTION_ADD, ir_unary(FUNCTION_EXP, shifted), 1U << axis);
     return ir_subtract(shifted, ir_unary(FUNCTION_LOG, total));
 }

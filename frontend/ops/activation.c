@@ -1,5 +1,6 @@
 /* Activation functions and softmax. */
 #include "frontend/layers.h"
+#include "frontend/slopes.h"
 
 #include <math.h>
 
@@ -31,7 +32,12 @@ static void import_leaky_relu(Import *import) {
     Value *x = real_input(import, "X", 0);
     double slope = attribute_real(import, "alpha", 0.02);
     Function pick = slope <= 1 || saved_before(import, 2, 0) ? FUNCTION_MAX : FUNCTION_MIN;
-    output(import, "Out", ir_binary(pick, x, ir_times(x, slope)));
+    Value *result = ir_binary(pick, x, ir_times(x, slope));
+    if (needs_gradient(import, result) && !saved_before(import, 2, 0)) {
+        Value *is_negative = ir_less(slope > 0 ? result : x, ir_like(x, 0));
+        result = with_slope(result, x, ir_select(is_negative, ir_like(x, slope), ir_like(x, 1)));
+    }
+    output(import, "Out", result);
 }
 
 static void import_prelu(Import *import) {

@@ -13,9 +13,19 @@ static void import_collective(Import *import) {
     pass_on(import, "X", "Out");
 }
 
+static Value *end_to_end(Values parts) {
+    EACH(k, parts) {
+        parts.items[k] = ir_flatten(parts.items[k]);
+    }
+    return ir_concat(parts.items, parts.count, 0);
+}
+
 static void import_coalesce_tensor(Import *import) {
     if (attribute_bool(import, "copy_data", false)) {
         pass_on(import, "Input", "Output");
+        if (!attribute_bool(import, "use_align", true) && has_input(import, "Input")) {
+            output(import, "FusedOutput", end_to_end(inputs(import, "Input")));
+        }
     }
 }
 
@@ -38,6 +48,7 @@ IMPORTERS(collectives) = {
     {"c_wait_compute", .import = import_collective},
     {"barrier", .import = import_collective},
     {"depend", .import = import_collective},
-    {"coalesce_tensor", import_coalesce_tensor, .limits = "Only collectives may use FusedOutput."},
+    {"coalesce_tensor", import_coalesce_tensor,
+     .limits = "FusedOutput is a copy, made only under copy_data without use_align."},
     {0},
 };

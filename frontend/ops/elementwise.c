@@ -1,6 +1,7 @@
 /* Ops that combine tensors element by element: arithmetic, comparisons, logic and selection. */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
+#include "frontend/slopes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,6 +87,12 @@ static void import_extremum(Import *import) {
     Value *result = ir_binary((Function)import->variant, operands.y, operands.x);
     if (element_is_float(operands.x->element) && !saved_before(import, 3, 0)) {
         result = ir_select(ir_equal(operands.x, operands.x), result, operands.x);
+    }
+    if (needs_gradient(import, result)) {
+        /* A tie gives Y the gradient, or since Paddle 3 each operand half. */
+        Value *to_y = ir_binary((Function)import->variant, operands.x, operands.y);
+        result = ir_with_gradient_of(
+            result, saved_before(import, 3, 0) ? to_y : ir_times(ir_add(to_y, result), 0.5));
     }
     output(import, "Out", result);
 }
@@ -294,7 +301,11 @@ static void import_clip(Import *import) {
     Value *x = input(import, "X");
     Value *low = clip_bound(import, "min", "Min", x->element, -INFINITY);
     Value *high = clip_bound(import, "max", "Max", x->element, INFINITY);
-    output(import, "Out", ir_cast(ir_min(ir_max(x, low), high), x->element));
+    Value *result = ir_cast(ir_min(ir_max(x, low), high), x->element);
+    if (needs_gradient(import, result) && !saved_before(import, 3, 0)) {
+        result = ir_with_gradient_of(result, ir_min(high, ir_max(low, x))); /* at the bounds too */
+    }
+    output(import, "Out", result);
 }
 
 IMPORTERS(elementwise) = {

@@ -1,6 +1,7 @@
 /* Loss functions. */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
+#include "frontend/slopes.h"
 
 #include <math.h>
 
@@ -80,8 +81,16 @@ static void import_softmax_with_cross_entropy(Import *import) {
     int axis = attribute_axis(import, "axis", -1, logits->shape.rank);
     bool normalizes = attribute_bool(import, "use_softmax", true);
     Value *scores = normalizes ? log_softmax_along(logits, axis) : logits;
-    output(import, "Loss", cross_entropy(import, scores, normalizes, axis));
-    output(import, "Softmax", normalizes ? softmax_along(logits, axis) : logits);
+    Value *shares = normalizes ? softmax_along(logits, axis) : logits;
+    Value *loss = cross_entropy(import, scores, normalizes, axis);
+    if (normalizes && attribute_bool(import, "soft_label", false)) {
+        /* Paddle's gradient takes the labels to add up to 1, even where they do not. */
+        Value *slopes = ir_subtract(shares, paired_input(import, "Label", logits));
+        loss = ir_with_gradient_of(
+            loss, ir_reduce(FUNCTION_ADD, with_slope(logits, logits, slopes), 1U << axis));
+    }
+    output(import, "Loss", loss);
+    output(import, "Softmax", shares);
 }
 
 typedef enum Reduction { REDUCE_MEAN, REDUCE_SUM, REDUCE_NONE, REDUCE_BATCH_MEAN } Reduction;
@@ -147,8 +156,11 @@ static void import_sigmoid_cross_entropy(Import *import) {
 }
 
 /* A label is -2 or -1 for a miss or a click alone, or else the click plus the teacher's score. */
+/* The bounds stop the gradient, and do not change the loss. */
 static void import_teacher_student_loss(Import *import) {
     Value *x = real_input(import, "X", 0);
+    x = ir_with_gradient_of(x, ir_clamp(x, attribute_real(import, "soft_max_lower_bound", -15),
+                                        attribute_real(import, "soft_max_up_bound", 15)));
     Value *labels = paired_input(import, "Label", x);
     Value *is_click = ir_binary(FUNCTION_LESS_EQUAL, ir_like(x, -1), labels);
     Value *alone = ir_subtract(softplus_of(x), ir_select(is_click, x, ir_like(x, 0)));
@@ -181,10 +193,11 @@ static Value *binary_cross_entropy(Value *labels, Value *log_positive, Value *lo
 
 static void import_bce_loss(Import *import) {
     Value *x = real_input(import, "X", 0);
-    output(import, "Out",
-           binary_cross_entropy(paired_input(import, "Label", x),
-                                ir_clamp(logarithm(x), -100, INFINITY),
-                                ir_clamp(logarithm(one_minus(x)), -100, INFINITY)));
+    Value *labels = paired_input(import, "Label", x);
+    Value *loss = binary_cross_entropy(labels, ir_clamp(logarithm(x), -100, INFINITY),
+                                       ir_clamp(logarithm(one_minus(x)), -100, INFINITY));
+    Value *variance = ir_clamp(ir_multiply(x, one_minus(x)), 1e-12, INFINITY);
+    output(import, "Out", with_slope(loss, x, ir_divide(ir_subtract(x, labels), variance)));
 }
 
 static void import_log_loss(Import *import) {

@@ -1,5 +1,6 @@
 /* Normalisation layers, and the per-channel scaling that they end with. */
 #include "frontend/layers.h"
+#include "frontend/slopes.h"
 
 typedef struct Moments {
     Value *mean;
@@ -245,8 +246,9 @@ static void import_spectral_norm(Import *import) {
         import_fail(import, "power_iters can be at most %d", MOST_ITERATIONS);
     }
     double epsilon = attribute_real(import, "eps", 1e-12);
-    Value *matrix =
-        merge_axes(ir_move_axis(weight, attribute_axis(import, "dim", 0, rank), 0), 1, rank);
+    int axis = attribute_axis(import, "dim", 0, rank);
+    Value *moved = ir_move_axis(weight, axis, 0);
+    Value *matrix = merge_axes(moved, 1, rank);
     Value *u =
         ir_unsqueeze(vector_input(import, "U", weight->element, matrix->shape.dims[0], 0), 1);
     Value *v =
@@ -256,7 +258,11 @@ static void import_spectral_norm(Import *import) {
         u = unit_vector(ir_reduce(FUNCTION_ADD, ir_multiply(matrix, v), 1U << 1), epsilon);
     }
     Value *sigma = reduce_whole(FUNCTION_ADD, ir_multiply(ir_multiply(matrix, v), u));
-    output(import, "Out", ir_divide(weight, sigma));
+    Value *result = ir_divide(weight, sigma);
+    /* Paddle's gradient is no derivative: it only scales each element of the cotangent. */
+    Value *shares = ir_multiply(ir_multiply(u, v), reduce_whole(FUNCTION_ADD, result));
+    Value *slopes = ir_reshape(ir_divide(one_minus(shares), sigma), moved->shape);
+    output(import, "Out", with_slope(result, weight, ir_move_axis(slopes, 0, axis)));
 }
 
 IMPORTERS(normalization) = {

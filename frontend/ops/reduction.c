@@ -1,6 +1,7 @@
 /* Reductions along axes, norms, the places of extrema, and running totals. */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
+#include "frontend/slopes.h"
 #include "frontend/sparse.h"
 
 #include <float.h>
@@ -39,11 +40,21 @@ static Element accumulator_element(Import *import, Element element) {
     return attribute_element(import, "out_dtype", widens ? ELEMENT_I64 : element);
 }
 
+/* Before Paddle 3, max and min gave the whole gradient to each element of a tie. */
+static bool shares_gradient(const Import *import) {
+    return (import->variant == FUNCTION_MIN || import->variant == FUNCTION_MAX) &&
+           (string_starts_with(import->op->type, "reduce_am") || !saved_before(import, 3, 0));
+}
+
 static void import_reduce(Import *import) {
     Value *x = input(import, "X");
     unsigned axes = read_axes(import, "dim", x->shape.rank);
     x = ir_cast(x, accumulator_element(import, x->element));
-    output_reduction(import, ir_reduce((Function)import->variant, x, axes), axes, "keep_dim");
+    Value *result = ir_reduce((Function)import->variant, x, axes);
+    if (shares_gradient(import) && needs_gradient(import, result)) {
+        result = with_shared_gradient(result, x, axes);
+    }
+    output_reduction(import, result, axes, "keep_dim");
 }
 
 static void import_reduce_mean(Import *import) {
@@ -81,7 +92,8 @@ static Value *norm_of_order(Value *x, double order, unsigned axes) {
     if (isinf(order)) {
         return ir_reduce(order > 0 ? FUNCTION_MAX : FUNCTION_MIN, magnitude, axes);
     }
-    return power_of(ir_reduce(FUNCTION_ADD, power_of(magnitude, order), axes), 1 / order);
+    return power_of(flat_at_zero(ir_reduce(FUNCTION_ADD, power_of(magnitude, order), axes)),
+                    1 / order);
 }
 
 static void import_p_norm(Import *import) {

@@ -246,9 +246,10 @@ static Value *objectness_of(Import *import, const Head *head, const Truths *trut
 static const Expr *cross_entropy(const Expr *logit, const Expr *target) {
     const Expr *tail =
         expr_unary(FUNCTION_EXP, expr_unary(FUNCTION_NEGATE, expr_unary(FUNCTION_ABS, logit)));
-    return expr_add(
-        expr_subtract(expr_max(logit, expr_like(logit, 0)), expr_multiply(logit, target)),
-        expr_unary(FUNCTION_LOG1P, tail));
+    /* Unlike a maximum, this has the right slope at 0. */
+    const Expr *positive = expr_times(expr_add(logit, expr_unary(FUNCTION_ABS, logit)), 0.5);
+    return expr_add(expr_subtract(positive, expr_multiply(logit, target)),
+                    expr_unary(FUNCTION_LOG1P, tail));
 }
 
 /* Small boxes weigh more. */

@@ -113,6 +113,8 @@ static const Expr *binary_adjoint(const Expr *y, int k, const Expr *adjoint) {
         const Expr *slope =
             k == 0 ? expr_multiply(right, expr_binary(FUNCTION_POWER, left, expr_plus(right, -1)))
                    : expr_multiply(y, expr_unary(FUNCTION_LOG, left));
+        /* x^0 does not depend on x, nor 0^y on y. */
+        slope = unless_zero(k == 0 ? right : y, slope);
         return unless_zero(adjoint, expr_multiply(adjoint, slope));
     }
     case FUNCTION_ATAN2:
