@@ -8,6 +8,7 @@ enum { INPUT = 2, PANELS, BIAS, INITIAL };
 typedef struct Recurrence {
     const Op *call;
     const Dim *size;
+    const Dim *projection; /* the size of the hidden state, where that is projected; or NULL */
     int directions;
     int gates; /* in multiples of the size */
     bool is_gru;
@@ -16,10 +17,22 @@ typedef struct Recurrence {
     Value *d_input;
     Value *previous[2];
     Value *candidate_rows;
+    Value *outputs;
+    Value *d_projected;
 } Recurrence;
 
 static bool is_set(const Op *call, const char *name) {
     return op_find_attribute(call, name) && !dim_is(op_dim(call, name), 0);
+}
+
+/* Matrix `k` of a direction: that of the gates, and then the candidate's or the projection. */
+static Shape matrix_shape(const Recurrence *recurrence, int k) {
+    const Dim *size = recurrence->size;
+    if (recurrence->projection) {
+        return k == 0 ? SHAPE(recurrence->projection, dim_times(size, recurrence->gates))
+                      : SHAPE(size, recurrence->projection);
+    }
+    return SHAPE(size, dim_times(size, recurrence->is_split ? 2 - k : recurrence->gates));
 }
 
 /* The transposes of the matrices that lie packed, one after another, in the call's panels. */
@@ -28,11 +41,12 @@ static Value *turned_panels(const Recurrence *recurrence) {
     const Dim *width = dim_constant(panels->module, PANEL_WIDTH);
     const Dim *offset = dim_constant(panels->module, 0);
     Values turned = {0};
-    for (int k = 0; k < recurrence->directions * (1 + recurrence->is_split); k++) {
-        const Dim *columns =
-            dim_times(recurrence->size, recurrence->is_split ? 2 - k % 2 : recurrence->gates);
+    const int matrices = recurrence->is_split || recurrence->projection ? 2 : 1;
+    for (int k = 0; k < recurrence->directions * matrices; k++) {
+        const Shape shape = matrix_shape(recurrence, k % matrices);
+        const Dim *columns = shape.dims[1];
         Value *own = ir_subview(panels, offset,
-                                SHAPE(dim_ceil_divide(columns, width), recurrence->size, width));
+                                SHAPE(dim_ceil_divide(columns, width), shape.dims[0], width));
         Value *matrix = ir_unpack(own, columns);
         PUSH(panels->module->context, &turned, ir_flatten(ir_pack(ir_move_axis(matrix, 1, 0))));
         offset = dim_add(offset, value_count(own));
@@ -45,6 +59,11 @@ static Value *parts_of(const Recurrence *recurrence, Value *rows, int parts, int
                        int first, int count) {
     return ir_slice(rows, 1, dim_times(recurrence->size, (int64_t)direction * parts + first),
                     dim_times(recurrence->size, count), 1);
+}
+
+static Value *hidden_part(const Recurrence *recurrence, Value *rows, int direction) {
+    const Dim *size = matrix_shape(recurrence, 0).dims[0];
+    return ir_slice(rows, 1, dim_times(size, direction), size, 1);
 }
 
 static Value *weight_gradient(Value *factors, Value *d_products) {
@@ -71,7 +90,7 @@ static void add_direction(const Recurrence *recurrence, int direction, Values *d
                           Values *d_bias) {
     Context *context = recurrence->call->module->context;
     const int gates = recurrence->gates;
-    Value *previous = parts_of(recurrence, recurrence->previous[0], 1, direction, 0, 1);
+    Value *previous = hidden_part(recurrence, recurrence->previous[0], direction);
     Value *d_products = parts_of(recurrence, recurrence->d_input, gates, direction, 0, gates);
     if (recurrence->is_gru) {
         Value *d_gates = parts_of(recurrence, recurrence->d_input, gates, direction, 0, 2);
@@ -87,6 +106,11 @@ static void add_direction(const Recurrence *recurrence, int direction, Values *d
     if (!recurrence->is_split) {
         PUSH(context, d_panels, weight_gradient(previous, d_products));
     }
+    if (recurrence->projection) {
+        PUSH(context, d_panels,
+             weight_gradient(parts_of(recurrence, recurrence->outputs, 1, direction, 0, 1),
+                             hidden_part(recurrence, recurrence->d_projected, direction)));
+    }
     PUSH(context, d_bias, column_sums(d_products));
     if (is_set(recurrence->call, "peepholes")) {
         add_peepholes(recurrence, direction, d_bias);
@@ -99,13 +123,12 @@ static void add_joined(Gradients *gradients, Value *operand, Values parts) {
 }
 
 void differentiate_recurrence(Gradients *gradients, const Op *call) {
-    if (is_set(call, "projection")) {
-        fail_to_differentiate(call, "an LSTM with a projection has no gradient");
-    }
     const int states = call->results.count / 2;
     const bool is_gru = string_equals(op_string(call, "kernel"), "gru");
     Recurrence recurrence = {.call = call,
                              .size = op_dim(call, "size"),
+                             .projection =
+                                 is_set(call, "projection") ? op_dim(call, "projection") : NULL,
                              .directions = (int)op_integer(call, "walk.directions"),
                              .gates = is_gru        ? 3
                                       : states == 2 ? 4
@@ -127,6 +150,12 @@ void differentiate_recurrence(Gradients *gradients, const Op *call) {
     }
     if (is_gru) {
         recurrence.candidate_rows = op_add_result(backward, ELEMENT_F32, op_result(call)->shape);
+    } else if (states == 2) {
+        const Shape none = SHAPE(dim_constant(call->module, 0));
+        recurrence.outputs = op_add_result(
+            backward, ELEMENT_F32, recurrence.projection ? call->results.items[2]->shape : none);
+        recurrence.d_projected = op_add_result(
+            backward, ELEMENT_F32, recurrence.projection ? op_result(call)->shape : none);
     }
     op_finish(backward);
 

@@ -74,7 +74,8 @@ pdrt_status pdrt_unwind(pdrt_context *context, const pdrt_unwinding *unwinding) 
                                   .input = unwinding->input,
                                   .step = step_back,
                                   .cell = unwinding,
-                                  .more_scratch = 2 * size};
+                                  .more_scratch =
+                                      2 * pdrt_most(size, unwinding->states[PDRT_CELL].size)};
     recurrence.walk.reverse = !walk->reverse;
     for (int k = 0; k < PDRT_STATES; k++) {
         const pdrt_unwound_state *state = &unwinding->states[k];

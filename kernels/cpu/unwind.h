@@ -25,8 +25,8 @@ typedef struct pdrt_unwinding pdrt_unwinding;
 
 /* `live->states` come as the cotangents of the states after the step, and leave as those before
  * it. `rows` are those of the live sequences, counting each direction's as its own. The scratch
- * starts with their previous hidden states, and has room for `gates + 2 * size` more floats each.
- */
+ * starts with their previous hidden states, and has room for `gates + 2 * size` more floats each,
+ * by the size of the larger state. */
 typedef void pdrt_unwind_step(const pdrt_unwinding *unwinding, const pdrt_live *live,
                               const int64_t *rows);
 
