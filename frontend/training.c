@@ -46,7 +46,8 @@ static Value *initial_value(const Import *import, const SourceVariable *declarat
     return ir_weight(import->module, declaration->name, declaration->element, shape, data);
 }
 
-/* Ops read the variables that none of them writes as constants, which passes may fold. */
+/* Ops read the variables that none of them writes as constants, which passes may fold. One that
+ * is fed, such as a learning rate, keeps what it was last given. */
 static TrainedVariables declare_variables(const Import *import) {
     const FlowBlock *block = import->state->flow->main;
     const Map written = find_written(import->state->flow);
@@ -54,9 +55,10 @@ static TrainedVariables declare_variables(const Import *import) {
     EACH(i, block->variables) {
         FlowVariable *variable = block->variables.items[i];
         const SourceVariable *declaration = variable->declaration;
-        const bool is_written = map_get_pointer(&written, variable) != NULL;
+        const bool is_fed = variable->is_cut && declaration->is_persistable && declaration->data;
+        const bool is_written = is_fed || map_get_pointer(&written, variable) != NULL;
         const bool is_output = is_written && !flow_is_live(block->live_at_start, variable);
-        if (!is_kept_in_training(variable) || !(declaration->data || is_output)) {
+        if (!(is_fed || is_kept_in_training(variable)) || !(declaration->data || is_output)) {
             continue;
         }
         Value *initial = initial_value(import, declaration);
@@ -165,9 +167,9 @@ void training_commit(const Import *import, TrainedVariables trained) {
         Value *present = trained.values.items[k];
         Value *last = variable_content(import, variable).value;
         /* Users make results persistable to fetch them. One whose size varies is not kept. */
-        if (!last || last == present ||
-            (value_count(last) != value_count(present) &&
-             !flow_is_live(import->state->flow->main->live_at_start, variable))) {
+        const bool is_state =
+            !variable->is_cut && flow_is_live(import->state->flow->main->live_at_start, variable);
+        if (!last || last == present || (value_count(last) != value_count(present) && !is_state)) {
             continue;
         }
         ir_require_equal(value_count(last), value_count(present),

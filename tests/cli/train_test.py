@@ -107,6 +107,10 @@ class Train(CommandTest):
         self.call("./a.out")
         self.call("g++", *STRICT, "-fsyntax-only", "-x", "c++", "net/net.h")
 
+    def test_a_variable_that_is_fed_is_saved_too(self):
+        flags = [self.model, "--train", "--feed", "learning_rate_0"]
+        self.assertRegex(self.pdcc("ir", *flags), r"store .*learning_rate_0")
+
     def test_an_unknown_optimizer_is_not_left_out(self):
         model = self.fixture("dense_optimizers-3.2") / "model"
         program = model / "__model__.json"
