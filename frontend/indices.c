@@ -1,6 +1,7 @@
 /* Tensors of positions. */
 #include "frontend/indices.h"
 
+#include "ir/gradient.h"
 #include "kernels/cpu/ranking.h"
 
 #include "frontend/extents.h"
@@ -183,6 +184,14 @@ Value *rank_along(Value *x, int axis, const Dim *kept, bool largest) {
     return ir_move_axis(op_finish(call), last, axis);
 }
 
+/* For the gradient of a scatter of extremes: the sum of whatever equals the result. */
+static Value *sum_of_winners(Value *result, Value *x, Index target, Value *updates) {
+    Value *reached = ir_generate(updates->shape, expr_load(result, target));
+    Value *zero = ir_like(x, 0);
+    return scatter(ir_select(ir_equal(x, result), x, zero), target,
+                   ir_select(ir_equal(updates, reached), updates, zero), COMBINE_ADD, OLD_COUNTS);
+}
+
 Value *scatter(Value *x, Index target, Value *updates, Combination combination, OldElements old) {
     static const Function functions[] = {[COMBINE_ADD] = FUNCTION_ADD,
                                          [COMBINE_MULTIPLY] = FUNCTION_MULTIPLY,
@@ -206,7 +215,13 @@ Value *scatter(Value *x, Index target, Value *updates, Combination combination, 
         write.value = expr_binary(functions[combination],
                                   expr_self(module, x->element, write.rank, target), write.value);
     }
-    return overwrite(x, write);
+    Value *result = overwrite(x, write);
+    if ((combination == COMBINE_MIN || combination == COMBINE_MAX) &&
+        element_is_float(x->element)) {
+        return ir_with_gradient_of(result,
+                                   sum_of_winners(result, x, target, ir_cast(updates, x->element)));
+    }
+    return result;
 }
 
 Value *scatter_slices(Value *x, int axis, Value *positions, Value *updates, Combination combination,

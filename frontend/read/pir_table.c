@@ -466,6 +466,8 @@ static const GradientRow gradient_rows[] = {
     {"baddbmm", "Input X Y Out@GRAD", "Input@GRAD X@GRAD Y@GRAD"},
     {"multi_dot renorm frame overlap_add", "X Out@GRAD", "X@GRAD"},
     {"matrix_power", "X Out Out@GRAD", "X@GRAD"},
+    {"gumbel_softmax", "Out Out@GRAD", "X@GRAD"},
+    {"median nanmedian", "X Out MedianIndex Out@GRAD", "X@GRAD"},
     {"det slogdet", "Input Out Out@GRAD", "Input@GRAD"},
     {"unpool", "X Indices Out Out@GRAD @output_size", "X@GRAD"},
     {"unpool3d", "X Indices Out Out@GRAD", "X@GRAD"},
