@@ -3,6 +3,8 @@
 
 #include "ir/estimate.h"
 
+enum { TERMS_IN_PART = 64 };
+
 typedef struct Tally {
     const Dim *operations;
     Map touches; /* by value: how many times its elements are loaded or stored */
@@ -52,9 +54,15 @@ Work loop_work(const Op *loop) {
         count(&tally, nest->value, points);
         count(&tally, nest->guard, points);
     }
-    Work work = {tally.operations, bytes_touched(&tally, op_result(loop))};
+    Work work = {.operations = tally.operations};
+    const Dim *part = bytes_touched(&tally, op_result(loop));
     EACH(i, loop->operands) {
-        work.bytes = dim_add(work.bytes, bytes_touched(&tally, loop->operands.items[i]));
+        if (part->count >= TERMS_IN_PART) {
+            PUSH(module->context, &work.bytes, part);
+            part = dim_constant(module, 0);
+        }
+        part = dim_add(part, bytes_touched(&tally, loop->operands.items[i]));
     }
+    PUSH(module->context, &work.bytes, part);
     return work;
 }

@@ -6,7 +6,9 @@
 
 typedef struct Work {
     const Dim *operations; /* on reals; a function such as exp counts as one */
-    const Dim *bytes;      /* of what is read and written, each element counted once */
+    /* Of what is read and written, each element counted once. It is the sum of these parts, since
+     * hundreds of operands may have more terms than one dimension can. */
+    Dims bytes;
 } Work;
 
 /* A reduction between computed bounds counts as one iteration. */

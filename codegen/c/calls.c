@@ -75,8 +75,12 @@ void write_loop(Writer *writer, const Op *op) {
     }
     const Work work = loop_work(op);
     const Code operations = writer_large_dim(writer, work.operations);
-    const Code bytes = writer_large_dim(writer, work.bytes);
-    listing_add(&writer->listing, "pdrt_account(context, %s, %s);", operations.text, bytes.text);
+    const char *bytes = NULL;
+    EACH(k, work.bytes) {
+        const char *part = writer_large_dim(writer, work.bytes.items[k]).text;
+        bytes = bytes ? string_printf(writer->context, "pdrt_add(%s, %s)", bytes, part) : part;
+    }
+    listing_add(&writer->listing, "pdrt_account(context, %s, %s);", operations.text, bytes);
 }
 
 static const char *bound_code(const Writer *writer, const Expr *bound, const char *none) {

@@ -115,6 +115,9 @@ static const char *pragma_of(const FlatNest *flat, int axis) {
     }
     /* The pragma speaks for the loop within too: clang would reorder the steps of a short scan. */
     const unsigned covered = (1U << nest->extents.rank) - (1U << axis);
+    if ((covered & ~flat->independent_axes) >> axis > 1) {
+        return "PDRT_IN_ORDER";
+    }
     if (axis != vector_axis || (covered & ~flat->independent_axes) || nest->value->has_reduce ||
         (nest->guard && guard_depth(nest) > axis) ||
         nest_is_conditional(&(Nest){.rank = 1, .index = nest->index, .value = nest->value})) {

@@ -28,6 +28,14 @@
 #define PDRT_INDEPENDENT_SHORT PDRT_INDEPENDENT
 #endif
 
+/* Goes before a loop around one whose rounds depend on each other. Clang 14 may unroll the inner
+ * loop, vectorise the outer, and then move loads above the stores that they should see. */
+#if defined(__clang__)
+#define PDRT_IN_ORDER PDRT_PRAGMA(clang loop vectorize(disable))
+#else
+#define PDRT_IN_ORDER
+#endif
+
 /* The steps of reductions, in which a NaN on either side stays. */
 
 static inline float pdrt_reduce_minf(float total, float item) {
