@@ -1,6 +1,7 @@
 /* The attributes of the op being imported, and the tensors that may override them. */
 #include "frontend/state.h"
 
+#include <math.h>
 #include <string.h>
 
 bool has_attribute(const Import *import, const char *name) {
@@ -184,4 +185,42 @@ Value *attribute_scalar(Import *import, const char *name, const char *slots, Ele
     }
     const Scalar integer = {.integer = numbers.integers.items[0]};
     return ir_cast(ir_scalar(import->module, ELEMENT_I64, integer), element);
+}
+
+static bool differs_from(const SourceAttribute *attribute, double idle) {
+    EACH(i, attribute->reals) {
+        if (attribute->reals.items[i] != idle) {
+            return true;
+        }
+    }
+    return attribute->strings.count > 0 && attribute->strings.items[0][0] != '\0';
+}
+
+void refuse_onednn_fusions(const Import *import) {
+    static const struct {
+        const char *name;
+        double idle; /* the value that does nothing; NAN for a list, which must be empty */
+    } fusions[] = {
+        {"fuse_activation", 0},
+        {"fuse_brelu", 0},
+        {"fuse_relu", 0},
+        {"fuse_relu_before_depthwise_conv", 0},
+        {"fuse_residual_connection", 0},
+        {"fuse_with_relu", 0},
+        {"fused_output_scale", 1},
+        {"fused_reshape2_shape", NAN},
+        {"fused_squeeze2_axes", NAN},
+        {"fused_transpose_Out", NAN},
+        {"fused_transpose_X", NAN},
+        {"fused_transpose_Y", NAN},
+        {"fused_unsqueeze2_axes", NAN},
+    };
+    for (size_t index = 0; index < COUNT_OF(fusions); index++) {
+        const SourceAttribute *attribute = find_attribute(import, fusions[index].name);
+        if (attribute && differs_from(attribute, fusions[index].idle)) {
+            import_fail(import,
+                        "%s is not implemented; use the model as it was before Paddle optimised it",
+                        fusions[index].name);
+        }
+    }
 }

@@ -62,7 +62,8 @@ static void add_names(const Flow *flow, FlowVariables *list, const SourceBlock *
 
 /* Whether the op's block assigns outer variables by name, and the op itself has no results. */
 static bool works_in_place(const SourceOp *op) {
-    return is_type(op, "while") || string_starts_with(op->type, "conditional_block");
+    return is_type(op, "while") || string_starts_with(op->type, "conditional_block") ||
+           (is_type(op, "pylayer") && source_find_attribute(op, "blocks"));
 }
 
 /* Whether a slot just repeats what the op's block reads, needed or not. */
@@ -233,7 +234,8 @@ static void mark_inner_block(Flow *flow, const FlowOp *op, FlowBlock *inner, con
         add_live(inner->live_at_end, results);
     }
     mark_block(flow, inner);
-    if (!is_type(source, "if") && !string_starts_with(source->type, "conditional_block")) {
+    if (!is_type(source, "if") && !is_type(source, "pylayer") &&
+        !string_starts_with(source->type, "conditional_block")) {
         flow->has_grown |= unite(flow, inner->live_at_end, inner->live_at_start);
     }
 }

@@ -131,7 +131,12 @@ static void add_input(Translation *translation, const char *name) {
 }
 
 static void add_output(const Import *import, SourceFetch fetch) {
-    const Content content = variable_tensor(import, import_variable(import, fetch.variable));
+    const FlowVariable *variable = import_variable(import, fetch.variable);
+    if (variable->declaration->is_complex) {
+        import_fail(import, "the output %s holds complex numbers; save paddle.as_real of it",
+                    fetch.name);
+    }
+    const Content content = variable_tensor(import, variable);
     Port port = {.name = fetch.name, .value = content.value, .lod_levels = content.lod.levels};
     for (int level = 0; level < port.lod_levels; level++) {
         Value *reported =

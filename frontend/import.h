@@ -36,6 +36,9 @@ typedef struct Importer {
     extern const Importer family##_importers[];                                                    \
     const Importer family##_importers[]
 
+/* What `input` gives of a complex tensor. See complex.h. */
+typedef enum ComplexPart { PART_BOTH, PART_REAL, PART_IMAGINARY } ComplexPart;
+
 struct Import {
     Context *context;
     Module *module;
@@ -43,6 +46,7 @@ struct Import {
     const SourceBlock *block;
     const SourceOp *op;
     int variant;
+    ComplexPart part;
     struct ImportState *state;
     const Trace *trace; /* if the op has a gradient op */
 };

@@ -33,6 +33,21 @@ Map importers_by_type(Context *context) {
     return importers;
 }
 
+static bool any_is_complex(FlowVariables variables) {
+    EACH(i, variables) {
+        if (variables.items[i]->declaration->is_complex) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *importer_name(Context *context, const FlowOp *op) {
+    return any_is_complex(op->reads) || any_is_complex(op->outputs)
+               ? string_printf(context, "%s[complex]", op->source->type)
+               : op->source->type;
+}
+
 const void *importer_supplied(const Map *user_ops, const SourceOp *op) {
     const void *supplied = map_get(user_ops, op->saved_type);
     return supplied ? supplied : map_get(user_ops, op->type);
@@ -79,7 +94,10 @@ const char *frontend_describe_ops(Context *context) {
                 "pdcc imports %zu op types, listed here by their file under `frontend/ops/`. PIR "
                 "ops go by their legacy names.\n`pdcc inspect MODEL` names every op of a model "
                 "that is missing, and [a user op](user-ops.md) can supply one.\nThis page is "
-                "generated from the importer tables.\n",
+                "generated from the importer tables.\n\n"
+                "`TYPE[array]` takes a tensor array, and `TYPE[complex]` takes or gives complex "
+                "numbers. Any op is "
+                "refused if oneDNN's\npasses have fused others into its attributes.\n",
                 importers_by_type(context).count);
     for (const Family *family = families; family->name; family++) {
         describe_family(&text, family);

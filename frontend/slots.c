@@ -1,5 +1,6 @@
 /* The inputs and outputs of the op being imported. */
 #include "frontend/backward.h"
+#include "frontend/complex.h"
 
 const FlowVariable *input_variable(const Import *import, const char *slot, int index) {
     const Strings names = source_slot(&import->op->inputs, slot);
@@ -10,9 +11,14 @@ const FlowVariable *input_variable(const Import *import, const char *slot, int i
 }
 
 Content input_content(const Import *import, const char *slot, int index) {
-    Content content = variable_tensor(import, input_variable(import, slot, index));
+    const FlowVariable *variable = input_variable(import, slot, index);
+    Content content = variable_tensor(import, variable);
     Value *traced = traced_input(import, slot, index);
     content.value = traced ? traced : content.value;
+    if (import->part != PART_BOTH && variable->declaration->is_complex) {
+        const Complex parts = complex_split(import, content.value);
+        content.value = import->part == PART_REAL ? parts.real : parts.imaginary;
+    }
     return content;
 }
 

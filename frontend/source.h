@@ -38,7 +38,8 @@ typedef struct SourceVariable {
      * `unsupported_element` holds its name; otherwise that is NULL. */
     Element element;
     const char *unsupported_element;
-    Integers shape; /* -1 where unknown */
+    bool is_complex; /* such a type, which ops may still compute with: see complex.h */
+    Integers shape;  /* -1 where unknown */
     int lod_levels;
     /* Set by source_read_weights: the elements, aligned. `element` and `shape` then describe the
      * stored tensor. */
@@ -127,7 +128,7 @@ Strings source_slot(const SourceSlots *slots, const char *name);
 const SourceAttribute *source_find_attribute(const SourceOp *op, const char *name);
 
 /* The element type for a code of Paddle's VarType enum, which `dtype` attributes hold in every
- * format. Returns false for a type that pdcc lacks. */
+ * format. A complex type gives that of its parts. Returns false for a type that pdcc lacks. */
 bool source_element(int64_t code, Element *element);
 
 /* A shape as text: "[?,3,224,224]". */

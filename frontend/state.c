@@ -156,7 +156,7 @@ static const Importer *find_importer(const Import *import, const FlowOp *op) {
             }
         }
     }
-    return map_get(importers, op->source->type);
+    return map_get(importers, importer_name(import->context, op));
 }
 
 /* The first output that anything reads. */
@@ -193,6 +193,9 @@ void import_ops(const Import *outer, FlowBlock *block, int begin, int end) {
         import.module->subject = subject_of(op);
         const char *place = context_set_place(import.context, describe_place(&import));
         import.trace = NULL;
+        if (!importer_supplied(&outer->state->user_ops, op->source)) {
+            refuse_onednn_fusions(&import);
+        }
         if (op->gradients.count > 0) {
             import_traced(&import, frame->importer);
         } else {

@@ -86,6 +86,9 @@ const FlowVariable *output_variable(const Import *import, const char *slot, int 
 /* Sets variable `index` of an output slot, if the op has it. */
 void output_content(Import *import, const char *slot, int index, Content content);
 
+/* Fails if oneDNN's passes have moved the work of other ops into attributes of this one. */
+void refuse_onednn_fusions(const Import *import);
+
 /* Pushes a frame whose ops go in `target`. */
 Frame *import_enter(const Import *import, Block *target);
 void import_leave(const Import *import);

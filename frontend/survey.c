@@ -8,7 +8,8 @@
 typedef struct Surveyor {
     Flow *flow;
     FrontendSurvey survey;
-    Map known_types; /* those that have an importer, or are already listed as unsupported */
+    Map importers;
+    Map listed; /* as unsupported */
     Map user_ops;
     bool *is_written;
     bool *is_read_first;
@@ -87,6 +88,22 @@ static void note_reads(Surveyor *surveyor, FlowVariables reads) {
     }
 }
 
+static void check_support(Surveyor *surveyor, const FlowOp *op) {
+    Context *context = surveyor->flow->context;
+    const SourceOp *source = op->source;
+    if (op->forward || map_get(&surveyor->importers, importer_name(context, op)) ||
+        importer_supplied(&surveyor->user_ops, source)) {
+        return;
+    }
+    const char *name = map_get(&surveyor->importers, source->type)
+                           ? string_printf(context, "%s[complex]", source->saved_type)
+                           : source->saved_type;
+    if (!map_get(&surveyor->listed, name)) {
+        map_put(&surveyor->listed, name, op);
+        PUSH(context, &surveyor->survey.unsupported, name);
+    }
+}
+
 static void list_ops(Surveyor *surveyor, const FlowBlock *block) {
     Context *context = surveyor->flow->context;
     EACH(i, block->ops) {
@@ -95,11 +112,7 @@ static void list_ops(Surveyor *surveyor, const FlowBlock *block) {
             continue;
         }
         PUSH(context, &surveyor->survey.ops, op->source);
-        if (!op->forward && !map_get(&surveyor->known_types, op->source->type) &&
-            !importer_supplied(&surveyor->user_ops, op->source)) {
-            map_put(&surveyor->known_types, op->source->type, op);
-            PUSH(context, &surveyor->survey.unsupported, op->source->saved_type);
-        }
+        check_support(surveyor, op);
         note_reads(surveyor, op->reads);
         EACH(j, op->blocks) {
             list_ops(surveyor, op->blocks.items[j]);
@@ -169,7 +182,8 @@ FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
     Context *context = flow->context;
     Surveyor surveyor = {
         .flow = flow,
-        .known_types = importers_by_type(context),
+        .importers = importers_by_type(context),
+        .listed = {.context = context},
         .user_ops = {.context = context},
         .is_written = NEW_ARRAY(context, bool, flow->variables.count),
         .is_read_first = NEW_ARRAY(context, bool, flow->variables.count),

@@ -1,4 +1,4 @@
-/* Conditionals, in both formats. */
+/* Conditionals, in both formats, and the block of a PyLayer, which always runs. */
 #include "frontend/blocks.h"
 #include "frontend/regions.h"
 #include "frontend/tensor_array.h"
@@ -241,6 +241,22 @@ static void import_if(Import *import) {
                    import_branch(import, input(import, "Cond"), import_if_arm, &conditional));
 }
 
+/* A PyLayer's first block is its forward function. PIR's has no other, and yields its results. */
+static void import_pylayer(Import *import) {
+    const FlowOp *op = import_flow_op(import);
+    if (import->state->flow->trains || op->gradients.count > 0) {
+        import_fail(import, "the backward function of a PyLayer is not supported");
+    }
+    if (op->blocks.count == 0) {
+        import_fail(import, "it has no block");
+    }
+    run_block(import, op->blocks.items[0]);
+    if (import->program->format == SOURCE_PIR) {
+        output_results(import, (FlowVariables){0},
+                       yielded(import, op->blocks.items[0], output_count(import, "Out")));
+    }
+}
+
 static const char branch_limits[] =
     "A variable has one rank on both paths. Where the path taken leaves it unset, or gives it a "
     "one-element placeholder, it has the type that the other path gives it.";
@@ -251,6 +267,7 @@ IMPORTERS(conditionals) = {
     {"select_input", import_select_input, .limits = branch_limits},
     {"select_output", .import = import_select_output},
     {"if", import_if, .limits = branch_limits},
+    {"pylayer", import_pylayer, .limits = "It cannot be trained through."},
     {"yield", .import = import_yield},
     {0},
 };

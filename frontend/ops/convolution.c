@@ -11,22 +11,8 @@ static Shape kernel_of(const Value *filter) {
     return shape_part(filter->shape, 2, filter->shape.rank);
 }
 
-/* Programs that oneDNN's passes have rewritten hold work in these attributes. */
-static void refuse_fusions(Import *import) {
-    static const char *const flags[] = {"fuse_relu", "fuse_brelu", "fuse_residual_connection"};
-    for (size_t index = 0; index < COUNT_OF(flags); index++) {
-        if (attribute_bool(import, flags[index], false)) {
-            import_fail(import, "%s is not implemented", flags[index]);
-        }
-    }
-    if (*attribute_string(import, "fuse_activation", "")) {
-        import_fail(import, "fuse_activation is not implemented");
-    }
-}
-
 /* The ops that cuDNN's passes make have an activation, and may add a residual before it. */
 static void output_convolved(Import *import, Value *result) {
-    refuse_fusions(import);
     result = with_bias(import, result, "Bias");
     if (has_attribute(import, "activation")) {
         if (attribute_integers(import, "split_channels").count > 0) {
@@ -226,16 +212,14 @@ static void import_transposed(Import *import) {
     output_convolved(import, interleave(&phases, convolve_phases(&phases, x, filter), shape));
 }
 
-static const char fusion_limits[] = "The fuse_ attributes that oneDNN's passes set are refused.";
-
 IMPORTERS(convolution) = {
-    {"conv2d", import_convolution, 2, "Input", fusion_limits},
-    {"conv3d", import_convolution, 3, "Input", fusion_limits},
-    {"depthwise_conv2d", import_convolution, 2, "Input", fusion_limits},
+    {"conv2d", import_convolution, 2, .lod_from = "Input"},
+    {"conv3d", import_convolution, 3, .lod_from = "Input"},
+    {"depthwise_conv2d", import_convolution, 2, .lod_from = "Input"},
     {"conv2d_fusion", import_convolution, 2, "Input", "split_channels is refused."},
     {"fused_conv2d_add_act", import_convolution, 2, "Input", "split_channels is refused."},
-    {"conv2d_transpose", import_transposed, 2, .limits = fusion_limits},
-    {"conv3d_transpose", import_transposed, 3, .limits = fusion_limits},
-    {"depthwise_conv2d_transpose", import_transposed, 2, .limits = fusion_limits},
+    {"conv2d_transpose", import_transposed, .variant = 2},
+    {"conv3d_transpose", import_transposed, .variant = 3},
+    {"depthwise_conv2d_transpose", import_transposed, .variant = 2},
     {0},
 };

@@ -110,6 +110,49 @@ static void import_masked_softmax(Import *import) {
     output(import, "Out", ir_softmax(ir_add(real_input(import, "X", 1), input(import, "Mask"))));
 }
 
+/* Hides from each row of square matrices the columns after its own. */
+static Value *causally_masked(Value *scores) {
+    const int last = scores->shape.rank - 1;
+    ir_require_equal(scores->shape.dims[last - 1], scores->shape.dims[last],
+                     "the numbers of queries and keys under a causal mask");
+    const Index i = index_of(scores->shape);
+    const Expr *score = expr_load(scores, i);
+    return ir_generate(scores->shape, expr_select(expr_less(i.at[last - 1], i.at[last]),
+                                                  expr_like(score, -INFINITY), score));
+}
+
+static void import_causal_softmax(Import *import) {
+    output(import, "Out", ir_softmax(causally_masked(real_input(import, "X", 2))));
+}
+
+/* [batch, length, groups * heads, width] as [batch, groups, heads, length, width]. */
+static Value *grouped_heads(Import *import, const char *slot, const Dim *groups) {
+    Value *x = ir_move_axis(input_of_rank(import, slot, 4), 2, 1);
+    const Shape heads = SHAPE(x->shape.dims[0], groups, dim_floor_divide(x->shape.dims[1], groups));
+    return ir_reshape(x, shape_join(heads, shape_part(x->shape, 2, 4)));
+}
+
+/* Each head of the keys and values serves a group of the queries' heads. */
+static void import_flash_attention(Import *import) {
+    if (attribute_real(import, "dropout", 0) != 0 && !attribute_bool(import, "is_test", false)) {
+        import_fail(import, "dropout is supported only in test mode");
+    }
+    const Dim *groups = input_of_rank(import, "k", 4)->shape.dims[2];
+    Value *queries = grouped_heads(import, "q", groups);
+    const double width = (double)dim_fixed(queries->shape.dims[4], "the width of a head");
+    Value *grouped = ir_matmul(ir_times(queries, 1 / sqrt(width)),
+                               transposed(grouped_heads(import, "k", groups)));
+    Value *scores = merge_axes(grouped, 1, 3);
+    if (has_input(import, "attn_mask")) {
+        Value *mask = real_input(import, "attn_mask", 0);
+        scores = ir_add(scores, expand_to(import, mask, scores->shape));
+    }
+    scores = attribute_bool(import, "causal", false) ? causally_masked(scores) : scores;
+    Value *heads = ir_matmul(ir_reshape(ir_softmax(scores), grouped->shape),
+                             grouped_heads(import, "v", groups));
+    output(import, "out", ir_move_axis(merge_axes(heads, 1, 3), 1, 2));
+}
+
 /* The heads of a detector, each transposed and flattened to a matrix, then joined. */
 static void import_transpose_flatten_concat(Import *import) {
     int rank = input(import, "X")->shape.rank;
@@ -140,6 +183,9 @@ IMPORTERS(fused) = {
     {"fused_embedding_eltwise_layernorm", import_embedding_layernorm, .lod_from = NULL},
     {"multihead_matmul", import_multihead_attention, .lod_from = "Input"},
     {"fused_softmax_mask", import_masked_softmax, .lod_from = "X"},
+    {"fused_softmax_mask_upper_triangle", import_causal_softmax, .lod_from = "X"},
+    {"flash_attn", import_flash_attention,
+     .limits = "Dropout needs test mode. Under causal, there are as many keys as queries."},
     {"fusion_transpose_flatten_concat", import_transpose_flatten_concat, .lod_from = NULL},
     {0},
 };

@@ -47,7 +47,7 @@ static Value *blend(Value *running, Value *batch, Value *momentum) {
     return ir_add(ir_multiply(running, momentum), ir_multiply(batch, one_minus(momentum)));
 }
 
-static void normalize_by_batch(Import *import, Value *x, Moments running) {
+static Value *normalize_by_batch(Import *import, Value *x, Moments running) {
     int rank = x->shape.rank;
     int axis = channel_axis(import, rank);
     Moments batch = moments_along(x, axes_between(0, rank) & ~(1U << axis));
@@ -69,30 +69,47 @@ static void normalize_by_batch(Import *import, Value *x, Moments running) {
         next.mean = ir_select(several, next.mean, running.mean);
         next.variance = ir_select(several, next.variance, running.variance);
     }
-    output(import, "Y", scale_channels(import, x, scale, shift));
     output_statistic(import, "MeanOut", next.mean);
     output_statistic(import, "VarianceOut", next.variance);
     output_statistic(import, "SavedMean", batch.mean);
     output_statistic(import, "SavedVariance", inverse);
+    return scale_channels(import, x, scale, shift);
 }
 
-static void import_batch_norm(Import *import) {
+/* Also sets the statistics. */
+static Value *batch_normalized(Import *import) {
     Value *x = with_channels_of(import, real_input(import, "X", 2), "Mean");
     Moments running = {channel_vector(import, "Mean", x, 0),
                        channel_vector(import, "Variance", x, 1)};
     bool is_test = attribute_bool(import, "is_test", false) &&
                    !attribute_bool(import, "trainable_statistics", false);
     if (!is_test && !attribute_bool(import, "use_global_stats", false)) {
-        normalize_by_batch(import, x, running);
-        return;
+        return normalize_by_batch(import, x, running);
     }
     Value *scale = ir_multiply(inverse_deviation(import, running.variance),
                                channel_vector(import, "Scale", x, 1));
     Value *shift =
         ir_subtract(channel_vector(import, "Bias", x, 0), ir_multiply(running.mean, scale));
-    output(import, "Y", scale_channels(import, x, scale, shift));
     output_statistic(import, "MeanOut", running.mean);
     output_statistic(import, "VarianceOut", running.variance);
+    return scale_channels(import, x, scale, shift);
+}
+
+static void import_batch_norm(Import *import) {
+    output(import, "Y", batch_normalized(import));
+}
+
+static void import_activated_batch_norm(Import *import) {
+    enum { IDENTITY, LEAKY_RELU, ELU };
+    static const char *const names[] = {"identity", "leaky_relu", "elu", NULL};
+    int activation = attribute_choice(import, "activation", names);
+    Value *y = batch_normalized(import);
+    if (activation != IDENTITY) {
+        Value *below = activation == ELU ? ir_unary(FUNCTION_EXPM1, y) : y;
+        y = ir_select(ir_less(y, ir_like(y, 0)),
+                      ir_times(below, attribute_real(import, "alpha", 0.1)), y);
+    }
+    output(import, "Y", y);
 }
 
 static void import_affine_channel(Import *import) {
@@ -263,6 +280,7 @@ IMPORTERS(normalization) = {
     {"batch_norm", import_batch_norm, .lod_from = "X"},
     {"sync_batch_norm", import_batch_norm, .lod_from = "X",
      .limits = "In training mode, the statistics are those of this process's batch."},
+    {"inplace_abn", import_activated_batch_norm, .lod_from = "X"},
     {"affine_channel", import_affine_channel, .lod_from = "X"},
     {"layer_norm", import_layer_norm, .lod_from = "X"},
     {"rms_norm", import_rms_norm, .lod_from = "x", .limits = "Quantised output is refused."},

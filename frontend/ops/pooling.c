@@ -134,10 +134,14 @@ static PaddedWindow read_window(Import *import, const Value *x, Shape kernel) {
     return padded;
 }
 
-static void import_pool(Import *import) {
+static bool takes_averages(Import *import) {
     enum { MAXIMUM, AVERAGE };
     static const char *const types[] = {"max", "avg", NULL};
-    bool averages = attribute_choice(import, "pooling_type", types) == AVERAGE;
+    return attribute_choice(import, "pooling_type", types) == AVERAGE;
+}
+
+static void import_pool(Import *import) {
+    bool averages = takes_averages(import);
     Value *x = input_of_rank(import, "X", import->variant + 2);
     int rank = x->shape.rank;
     bool is_adaptive = false;
@@ -163,6 +167,33 @@ static void import_pool(Import *import) {
         result = average_with_padding(import, x, &padded);
     }
     output(import, "Out", from_channels_last(import, result));
+}
+
+/* Level k covers the image with 2^k by 2^k equal windows, which overhang it on both sides. */
+static void import_pyramid(Import *import) {
+    enum { MOST_LEVELS = 16 };
+    Value *x = to_channels_last(import, input_of_rank(import, "X", 4));
+    int64_t height = attribute_count(import, "pyramid_height", 1);
+    if (height > MOST_LEVELS) {
+        import_fail(import, "pyramid_height must be at most %d", MOST_LEVELS);
+    }
+    Value *levels[MOST_LEVELS];
+    for (int level = 0; level < height; level++) {
+        const Dim *bins = dim_constant(import->module, INT64_C(1) << level);
+        Shape image = image_of(x);
+        Shape kernel =
+            SHAPE(dim_ceil_divide(image.dims[0], bins), dim_ceil_divide(image.dims[1], bins));
+        Window window = window_tiling(import->module, SHAPE(bins, bins), kernel);
+        for (int axis = 0; axis < 2; axis++) {
+            const Dim *excess =
+                dim_subtract(dim_multiply(kernel.dims[axis], bins), image.dims[axis]);
+            window.padding[axis] = dim_over(dim_plus(excess, 1), 2);
+        }
+        Cells cells = window_cells(x, &window);
+        Value *pooled = pool_cells(x, &cells, takes_averages(import));
+        levels[level] = merge_axes(from_channels_last(import, pooled), 1, 4);
+    }
+    output(import, "Out", ir_concat(levels, (int)height, 1));
 }
 
 /* The first place in its image where each cell has its maximum, or -1. */
@@ -258,6 +289,7 @@ IMPORTERS(pooling) = {
     {"max_pool2d_with_index", import_pool_with_index, .variant = 2},
     {"max_pool3d_with_index", import_pool_with_index, .variant = 3},
     {"lp_pool2d", import_lp_pool, .variant = 2},
+    {"spp", .import = import_pyramid},
     {"unpool", import_unpool, .variant = 2},
     {"unpool3d", import_unpool, .variant = 3},
     {0},

@@ -144,6 +144,14 @@ static Value *input_rows(Import *import, const char *slot) {
     return merge_axes(value, 1, value->shape.rank);
 }
 
+/* The mean over an image of the product of each channel of X with each channel of Y. */
+static void import_fsp(Import *import) {
+    Value *x = merge_axes(input_of_rank(import, "X", 4), 2, 4);
+    Value *y = merge_axes(input_of_rank(import, "Y", 4), 2, 4);
+    Value *sums = ir_matmul(x, transposed(y));
+    output(import, "Out", ir_divide(sums, ir_dim(sums->element, x->shape.dims[2])));
+}
+
 static void import_cos_sim(Import *import) {
     Value *x = input_rows(import, "X");
     Value *y = input_rows(import, "Y");
@@ -177,6 +185,7 @@ IMPORTERS(product) = {
     {"dot", import_dot, .lod_from = NULL},
     {"kron", import_kron, .lod_from = NULL},
     {"cross", import_cross, .lod_from = NULL},
+    {"fsp", import_fsp, .lod_from = "X"},
     {"cos_sim", import_cos_sim, .lod_from = "X"},
     {"bilinear_tensor_product", import_bilinear_tensor_product, .lod_from = "X"},
     {0},

@@ -70,6 +70,10 @@ static const Row rows[] = {
     {"solve triangular_solve", "X Y", "Out", ""},
     {"multi_dot matrix_power renorm", "X", "Out", ""},
 
+    /* Complex numbers. */
+    {"angle as_complex as_real conj imag real fft_c2c fft_c2r fft_r2c", "X", "Out", ""},
+    {"complex", "X Y", "Out", ""},
+
     /* What the optimiser fuses. */
     {"fc gemm_epilogue>fc", "Input W Bias", "Out", ""},
     {"fused_conv2d_add_act", "Input Filter Bias ResidualData", "Output Outputs", ""},
@@ -80,7 +84,8 @@ static const Row rows[] = {
     {"fused_embedding_eltwise_layernorm", "Ids Embs Bias Scale", "Out", ""},
     {"multihead_matmul", "Input W Bias BiasQK", "Out", ""},
     {"fused_softmax_mask", "X Mask", "Out", ""},
-    {"fusion_transpose_flatten_concat", "X", "Out", ""},
+    {"flash_attn", "q k v fixed_seed_offset attn_mask", "out softmax softmax_lse seed_offset", ""},
+    {"fusion_transpose_flatten_concat fused_softmax_mask_upper_triangle", "X", "Out", ""},
 
     /* Reductions, scans and searches. */
     {"max>reduce_max min>reduce_min mean>reduce_mean prod>reduce_prod frobenius_norm", "X @dim",

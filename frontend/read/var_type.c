@@ -3,6 +3,8 @@
 
 #include "support/text.h"
 
+enum { COMPLEX64 = 23, COMPLEX128 = 24 };
+
 static const VarType var_types[] = {
     {"bool", "0.t_bool", 0, 1, ELEMENT_BOOL},
     {"int16", "0.t_i16", 1, 2, ELEMENT_I16},
@@ -16,8 +18,8 @@ static const VarType var_types[] = {
     {"uint8", "0.t_ui8", 20, 1, ELEMENT_U8},
     {"int8", "0.t_i8", 21, 1, ELEMENT_I8},
     {"bfloat16", "0.t_bf16", VAR_TYPE_BFLOAT16, 2, ELEMENT_F32},
-    {"complex64", "0.t_c64", 23, 8, ELEMENT_COUNT},
-    {"complex128", "0.t_c128", 24, 16, ELEMENT_COUNT},
+    {"complex64", "0.t_c64", COMPLEX64, 8, ELEMENT_COUNT},
+    {"complex128", "0.t_c128", COMPLEX128, 16, ELEMENT_COUNT},
     {"pstring", NULL, 29, 0, ELEMENT_COUNT},
     {"float8_e4m3fn", "0.t_f8e4m3fn", 32, 1, ELEMENT_COUNT},
     {"float8_e5m2", "0.t_f8e5m2", 33, 1, ELEMENT_COUNT},
@@ -46,6 +48,7 @@ const VarType *var_type_from_name(const char *name) {
 }
 
 void var_type_declare(const VarType *type, SourceVariable *variable) {
+    variable->is_complex = type && (type->code == COMPLEX64 || type->code == COMPLEX128);
     if (type && type->element != ELEMENT_COUNT) {
         variable->element = type->element;
         variable->unsupported_element = NULL;
@@ -56,6 +59,10 @@ void var_type_declare(const VarType *type, SourceVariable *variable) {
 }
 
 bool source_element(int64_t code, Element *element) {
+    if (code == COMPLEX64 || code == COMPLEX128) {
+        *element = code == COMPLEX64 ? ELEMENT_F32 : ELEMENT_F64;
+        return true;
+    }
     const VarType *type = var_type_from_code(code);
     if (!type || type->element == ELEMENT_COUNT) {
         return false;

@@ -19,7 +19,7 @@ const VarType *var_type_from_code(int64_t code);
 /* Takes either of a type's names. */
 const VarType *var_type_from_name(const char *name);
 
-/* Sets a variable's `element` and `unsupported_element`. `type` may be NULL. */
+/* Sets a variable's `element`, `unsupported_element` and `is_complex`. `type` may be NULL. */
 void var_type_declare(const VarType *type, SourceVariable *variable);
 
 #endif
