@@ -93,7 +93,7 @@ void refuse_onednn_fusions(const Import *import);
 Frame *import_enter(const Import *import, Block *target);
 void import_leave(const Import *import);
 /* Imports the needed ops of `block` from `begin` up to `end`, in the current frame. */
-void import_ops(const Import *import, FlowBlock *block, int begin, int end);
+void import_ops(const Import *outer, FlowBlock *block, int begin, int end);
 /* Empties the variables of `block`, as a new run of it begins. */
 void import_reset_block(const Import *import, const FlowBlock *block);
 /* Imports all the needed ops of `block`, in a frame of their own. */
