@@ -31,36 +31,63 @@ static const Expr *pixel_position(const Expr *coordinate, const Dim *extent, boo
 }
 
 typedef struct Sampler {
-    Value *x; /* channels last */
+    Shape image;
+    Shape points;  /* the batch, then the axes of the grid */
+    Value *pixels; /* [batch, pixel, channel] */
+    Index result;  /* a point and a channel */
     bool is_nearest;
     Function rounding;
-    const Expr *positions[MAX_WINDOW_RANK];
+    const Expr *positions[MAX_WINDOW_RANK]; /* of each point */
 } Sampler;
 
-static const Expr *sample(const Sampler *sampler, int axis, Index source, const Expr *inside);
+/* One of the pixels around each point, as far as its axes have been chosen. */
+typedef struct Corner {
+    const Expr *pixel;
+    const Expr *is_inside;
+    const Expr *weight;
+} Corner;
 
-static const Expr *sample_at(const Sampler *sampler, int axis, Index source, const Expr *inside,
-                             const Expr *whole) {
-    source.at[axis + 1] = expr_cast(whole, ELEMENT_I64);
-    const Expr *within = expr_within(source.at[axis + 1], sampler->x->shape.dims[axis + 1]);
-    return sample(sampler, axis + 1, source, expr_and(inside, within));
+/* What is the same for every channel is worked out once. Pixels outside the image are zero. */
+static const Expr *weighted_pixel(const Sampler *sampler, Corner corner) {
+    const Expr *outside = expr_like(corner.pixel, -1);
+    Value *places =
+        ir_generate(sampler->points, expr_select(corner.is_inside, corner.pixel, outside));
+    Value *weights = ir_generate(sampler->points, corner.weight);
+    const Index i = sampler->result;
+    const Expr *place = expr_load(places, i);
+    const Expr *pixel = LOAD(sampler->pixels, i.at[0], expr_max(place, expr_like(place, 0)),
+                             i.at[sampler->points.rank]);
+    return expr_multiply(expr_select(expr_less(outside, place), pixel, expr_like(pixel, 0)),
+                         expr_load(weights, i));
 }
 
-/* Interpolates along `axis` and those after it. Pixels outside the image are zero. */
-static const Expr *sample(const Sampler *sampler, int axis, Index source, const Expr *inside) {
-    if (axis == sampler->x->shape.rank - 2) {
-        return expr_load_if(inside, sampler->x, source);
+static Corner corner_at(Corner corner, const Dim *extent, const Expr *whole, const Expr *weight) {
+    const Expr *position = expr_cast(whole, ELEMENT_I64);
+    return (Corner){
+        expr_add(expr_multiply(corner.pixel, expr_dim(extent)), expr_clamp_index(position, extent)),
+        expr_and(corner.is_inside, expr_within(position, extent)),
+        weight ? expr_multiply(corner.weight, weight) : corner.weight,
+    };
+}
+
+/* Interpolates along `axis` and those after it. */
+static const Expr *sample(const Sampler *sampler, int axis, Corner corner) {
+    if (axis == sampler->image.rank) {
+        return weighted_pixel(sampler, corner);
     }
+    const Dim *extent = sampler->image.dims[axis];
     const Expr *position = sampler->positions[axis];
     if (sampler->is_nearest) {
-        return sample_at(sampler, axis, source, inside, expr_unary(sampler->rounding, position));
+        return sample(sampler, axis + 1,
+                      corner_at(corner, extent, expr_unary(sampler->rounding, position), NULL));
     }
     const Expr *below = expr_unary(FUNCTION_FLOOR, position);
     const Expr *above = expr_plus(below, 1);
-    return expr_add(expr_multiply(sample_at(sampler, axis, source, inside, below),
-                                  expr_subtract(above, position)),
-                    expr_multiply(sample_at(sampler, axis, source, inside, above),
-                                  expr_subtract(position, below)));
+    const Expr *lower =
+        sample(sampler, axis + 1, corner_at(corner, extent, below, expr_subtract(above, position)));
+    const Expr *upper =
+        sample(sampler, axis + 1, corner_at(corner, extent, above, expr_subtract(position, below)));
+    return expr_add(lower, upper);
 }
 
 static void import_grid_sampler(Import *import) {
@@ -76,18 +103,26 @@ static void import_grid_sampler(Import *import) {
     grid = ir_assume_dim(grid, 0, x->shape.dims[0], "the grid");
     grid = ir_assume_dim(grid, rank + 1, dim_constant(import->module, rank), "the grid");
     Shape shape = shape_with(grid->shape, rank + 1, x->shape.dims[1]);
-    Index point = index_of(shape);
-    Sampler sampler = {.x = to_channels_last(import, x),
+    Sampler sampler = {.image = shape_part(x->shape, 2, rank + 2),
+                       .points = shape_part(shape, 0, rank + 1),
+                       .pixels = merge_axes(to_channels_last(import, x), 1, rank + 1),
+                       .result = index_of(shape),
                        .is_nearest = attribute_choice(import, "mode", modes) == NEAREST,
                        .rounding = saved_before(import, 3, 0) ? FUNCTION_ROUND : FUNCTION_RINT};
+    Index point = index_of(sampler.points);
     for (int axis = 0; axis < rank; axis++) {
+        ir_require_at_most(dim_constant(import->module, 1), sampler.image.dims[axis],
+                           "the image's extents must be at least {}, but one is {}");
         Index entry = index_with(point, rank + 1, expr_integer(import->module, rank - 1 - axis));
         sampler.positions[axis] =
             pixel_position(expr_load(grid, entry), x->shape.dims[axis + 2],
                            attribute_bool(import, "align_corners", true),
                            (Border)attribute_choice(import, "padding_mode", borders));
     }
-    const Expr *value = sample(&sampler, 0, point, expr_number(import->module, ELEMENT_BOOL, 1));
+    const Corner start = {expr_integer(import->module, 0),
+                          expr_number(import->module, ELEMENT_BOOL, 1),
+                          expr_number(import->module, x->element, 1)};
+    const Expr *value = sample(&sampler, 0, start);
     output(import, "Output", from_channels_last(import, ir_generate(shape, value)));
 }
 
