@@ -2,10 +2,15 @@
  * be, but never outside a guard or a reduction: its loads may be in range only there. */
 #include "codegen/c/body.h"
 
+#include "ir/estimate.h"
+
 #include <assert.h>
 #include <string.h>
 
 enum { LONGEST_INLINE = 56, STRIP = 64, FEWEST_VECTORISED_TERMS = 16, MOST_FLOAT_TERMS = 256 };
+
+/* A search for an extremum keeps so many going at once, if it has enough items to pay for that. */
+enum { LANES = 32, FEWEST_LANED_ITEMS = 128 };
 
 struct Scope {
     Scope *outer;
@@ -188,10 +193,10 @@ static const Expr *open_counters(Body *body, const Expr *reduction, unsigned fre
     return item;
 }
 
-static void accumulate(Body *body, const Expr *reduction, const char *total, const Expr *item) {
+static void accumulate(Body *body, const Expr *reduction, const char *total, Code item) {
     const Function function = reduction->function;
     const Element element = reduction->element;
-    const Code operands[] = {{total, false}, body_expr(body, item)};
+    const Code operands[] = {{total, false}, item};
     if (element_is_float(element) && (function == FUNCTION_MIN || function == FUNCTION_MAX)) {
         body_line(body, "%s = pdrt_reduce_%s%c(%s, %s);", total, function_table[function].name,
                   element == ELEMENT_F32 ? 'f' : 'd', total, operands[1].text);
@@ -214,12 +219,53 @@ static Code reduced(Body *body, const Expr *reduction, const char *total) {
                         : c_apply(body->context, FUNCTION_CAST, ELEMENT_F64, ELEMENT_F32, &code));
 }
 
+/* No compiler vectorises a running extremum of reals, so each lane gets one of its own. */
+static void accumulate_in_lanes(Body *body, const Expr *reduction, const char *total) {
+    Context *context = body->context;
+    const char *first = code_operand(context, translate(body, reduction->operands[0], true));
+    const char *end = code_operand(context, translate(body, reduction->operands[1], true));
+    const char *lanes = new_variable(body, "lanes");
+    const char *start = new_variable(body, "start");
+    const char *counter = new_variable(body, "k");
+    const char *each_lane = loop_header(body, counter, "0", string_printf(context, "%d", LANES));
+    map_put_pointer(&body->names, dim_as_atom(reduction->dim), counter);
+    body_line(body, "%s %s[%d];", element_c_type(reduction->element), lanes, LANES);
+    body_open(body, each_lane);
+    body_line(body, "%s[%s] = %s;", lanes, counter, total);
+    close_scope(body);
+    body_open(body, string_printf(context, "for (int64_t %s = %s; %s < %s; %s += %d)", start, first,
+                                  start, end, start, LANES));
+    open_scope(body, 0, "PDRT_INDEPENDENT_SHORT",
+               loop_header(body, counter, start,
+                           string_printf(context, "pdrt_min(%s + %d, %s)", start, LANES, end)));
+    accumulate(body, reduction, string_printf(context, "%s[%s - %s]", lanes, counter, start),
+               body_expr(body, reduction->operands[2]));
+    close_scope(body);
+    close_scope(body);
+    body_open(body, each_lane);
+    accumulate(body, reduction, total,
+               (Code){string_printf(context, "%s[%s]", lanes, counter), false});
+}
+
+static bool suits_lanes(const Expr *reduction) {
+    const Expr *item = reduction->operands[2];
+    const Dim *extent = dim_as_atom(reduction->dim)->extent;
+    return (reduction->function == FUNCTION_MIN || reduction->function == FUNCTION_MAX) &&
+           element_is_float(reduction->element) && extent &&
+           dim_estimate(extent) >= FEWEST_LANED_ITEMS && !item->has_reduce &&
+           !has_predicated_load(item);
+}
+
 static Code translate_reduction(Body *body, const Expr *reduction) {
     const Scope *home = body->scope;
     const char *total = new_variable(body, "total");
     body_line(body, "%s %s = %s;", element_c_type(total_element(reduction)), total,
               identity(body, reduction));
-    accumulate(body, reduction, total, open_counters(body, reduction, 0));
+    if (suits_lanes(reduction)) {
+        accumulate_in_lanes(body, reduction, total);
+    } else {
+        accumulate(body, reduction, total, body_expr(body, open_counters(body, reduction, 0)));
+    }
     while (body->scope != home) {
         close_scope(body);
     }
@@ -361,7 +407,7 @@ void body_open_strips(Body *body, Exprs reductions, const char *first, const cha
         const Expr *item = open_counters(body, reduction, 1U << last);
         body_open_axis(body, last, has_predicated_load(item) ? NULL : "PDRT_INDEPENDENT_SHORT",
                        first, end);
-        accumulate(body, reduction, total, item);
+        accumulate(body, reduction, total, body_expr(body, item));
         while (body->scope != home) {
             close_scope(body);
         }

@@ -147,20 +147,46 @@ static void import_squared_l2_norm(Import *import) {
     output_reduced(import, "Out", reduce_whole(FUNCTION_ADD, square_of(input(import, "X"))));
 }
 
+/* An element, or for a NaN one that never wins. */
+static const Expr *contender(Function function, Value *x, Index index) {
+    const Expr *loser =
+        expr_constant(x->module, x->element, function_identity(function, x->element));
+    const Expr *item = expr_load(x, index);
+    return element_is_float(x->element) ? expr_binary(function, loser, item) : item;
+}
+
+/* locate_extremum for a few classes, written out so that it takes one pass and no loop. */
+static Value *locate_among_few(Function function, Value *x, int axis) {
+    Module *module = x->module;
+    Shape shape = shape_with(x->shape, axis, dim_constant(module, 1));
+    Index i = index_of(shape);
+    const Expr *best = contender(function, x, i);
+    const Expr *place = expr_number(module, ELEMENT_I32, 0);
+    for (int64_t k = 1; k < x->shape.dims[axis]->constant; k++) {
+        const Expr *item = expr_load(x, index_with(i, axis, expr_integer(module, k)));
+        const Expr *wins = function == FUNCTION_MAX ? expr_less(best, item) : expr_less(item, best);
+        place = expr_select(wins, expr_like(place, (double)k), place);
+        best = expr_binary(function, best, item);
+    }
+    return ir_generate(shape, expr_cast(place, ELEMENT_I64));
+}
+
 /* The first position along `axis` of the extremum. NaNs are passed over. */
 static Value *locate_extremum(Function function, Value *x, int axis) {
+    enum { FEW = 32 };
     const Dim *extent = x->shape.dims[axis];
-    if (element_is_float(x->element)) {
-        x = ir_binary(function,
-                      ir_scalar(x->module, x->element, function_identity(function, x->element)), x);
+    if (element_is_float(x->element) && dim_is_constant(extent) && extent->constant > 0 &&
+        extent->constant <= FEW) {
+        return locate_among_few(function, x, axis);
     }
-    Value *best = ir_reduce(function, x, 1U << axis);
+    Value *best = ir_reduce(
+        function, ir_generate(x->shape, contender(function, x, index_of(x->shape))), 1U << axis);
     ir_require_at_most(dim_min(value_count(best), dim_constant(x->module, 1)), extent,
                        "the axis must have at least {} element, but has {}");
     Index i = index_of(best->shape);
     const Expr *position = expr_counter(extent);
     const Expr *matches =
-        expr_equal(expr_load(x, index_with(i, axis, position)), expr_load(best, i));
+        expr_equal(contender(function, x, index_with(i, axis, position)), expr_load(best, i));
     const Expr *candidate = expr_select(matches, position, expr_dim(dim_plus(extent, -1)));
     return ir_generate(best->shape, expr_reduce(FUNCTION_MIN, position, candidate));
 }
