@@ -2,7 +2,9 @@
  *
  * Convolutions and pools work channels last, so a channels-first model imports with a pair of
  * transpositions around each. Here any op that reads a transposed value is rewritten to work on
- * the original and transpose its result instead. Whole networks thus end up channels last. */
+ * the original and transpose its result instead. Whole networks thus end up channels last.
+ * One that is left over moves back above an upsampling, where there is less to transpose. */
+#include "ir/clone.h"
 #include "passes/passes.h"
 
 static Index index_permute(Index index, Permutation permutation) {
@@ -214,6 +216,65 @@ static bool sink_past(Op *op, void *state) {
     return op_replace(op, ir_transpose(sunk, op_permutation(transpose).axes));
 }
 
+/* A map that enlarges one operand, and how that is to be transposed. */
+typedef struct Raising {
+    Value *source;
+    Value *transposed;
+    Permutation permutation;
+} Raising;
+
+static const Expr *read_transposed(const Expr *expr, void *state) {
+    const Raising *raising = state;
+    return expr->kind == EXPR_LOAD && expr->value == raising->source
+               ? expr_load_if(expr_predicate(expr), raising->transposed,
+                              index_permute(expr_index(expr), raising->permutation))
+               : expr;
+}
+
+/* The only operand of a map that has its rank, if that is at most half its size. */
+static Value *enlarged_operand(const Op *map) {
+    const Shape shape = op_result(map)->shape;
+    Value *found = NULL;
+    EACH(k, map->operands) {
+        Value *operand = map->operands.items[k];
+        if (operand->shape.rank == shape.rank) {
+            if (found || 2 * shape_estimate(operand->shape) > shape_estimate(shape)) {
+                return NULL;
+            }
+            found = operand;
+        }
+    }
+    return found;
+}
+
+static Value *transpose_before_enlarging(Value *value, const Op *user, Permutation permutation) {
+    const Op *map = value_defined_by(value, &op_loop);
+    const Expr *element = map && value_sole_producer(value, user) ? op_map_value(map) : NULL;
+    Raising raising = {.source = element ? enlarged_operand(map) : NULL,
+                       .permutation = permutation};
+    if (!raising.source) {
+        return NULL;
+    }
+    raising.transposed = transpose_before_enlarging(raising.source, map, permutation);
+    if (!raising.transposed) {
+        raising.transposed = ir_transpose(raising.source, permutation.axes);
+    }
+    module_add_origin(value->module, map);
+    const Shape shape = shape_permute(value->shape, permutation.axes);
+    const Index index = index_permute(index_of(shape), permutation_inverse(permutation));
+    element = expr_rewrite(expr_with_new_counters(element), read_transposed, &raising);
+    return ir_generate(shape, expr_substitute(element, index));
+}
+
+static bool raise_past(Op *op, void *state) {
+    (void)state;
+    return op->definition == &op_transpose &&
+           op_replace(op,
+                      transpose_before_enlarging(op->operands.items[0], op, op_permutation(op)));
+}
+
 void sink_transposes(Module *module) {
     module_rewrite(module, sink_past, NULL);
+    remove_dead_code(module);
+    module_rewrite(module, raise_past, NULL);
 }

@@ -1,8 +1,9 @@
 /* Resizing of images. Each axis's source positions and weights are worked out once, as vectors,
- * and one channels-last loop reads the image through them. Positions are computed in f32, as
+ * and channels-last loops read the image through them. Positions are computed in f32, as
  * Paddle computes them. */
 #include "frontend/maths.h"
 #include "frontend/window.h"
+#include "ir/estimate.h"
 
 #include <math.h>
 
@@ -194,15 +195,15 @@ static Taps tabulate_taps(const Resize *resize, int axis, const Expr *position) 
     return taps;
 }
 
-/* The weighted sum over the taps of `axis` and of those after it. */
-static const Expr *blend_taps(Value *x, const Taps *taps, int axis, Index source) {
-    if (axis == x->shape.rank - 2) {
+/* The weighted sum over the taps of `axis` and of those after it, up to `end`. */
+static const Expr *blend_taps(Value *x, const Taps *taps, int axis, int end, Index source) {
+    if (axis == end) {
         return expr_load(x, source);
     }
     const Expr *total = NULL;
     EACH(tap, taps[axis]) {
         source.at[axis + 1] = taps[axis].positions[tap];
-        const Expr *term = blend_taps(x, taps, axis + 1, source);
+        const Expr *term = blend_taps(x, taps, axis + 1, end, source);
         if (taps[axis].count > 1) {
             Element element = element_is_float(x->element) ? x->element : ELEMENT_F32;
             term = expr_multiply(expr_cast(term, element),
@@ -211,6 +212,31 @@ static const Expr *blend_taps(Value *x, const Taps *taps, int axis, Index source
         total = total ? expr_add(total, term) : term;
     }
     return total;
+}
+
+/* Resizes the image's axes from `begin` up to `end`, in one loop. */
+static Value *resize_axes(const Resize *resize, Value *x, int begin, int end) {
+    Shape shape = x->shape;
+    for (int axis = begin; axis < end; axis++) {
+        shape.dims[axis + 1] = resize->to.dims[axis];
+    }
+    Index position = index_of(shape);
+    Taps taps[MAX_WINDOW_RANK] = {0};
+    for (int axis = begin; axis < end; axis++) {
+        taps[axis] = tabulate_taps(resize, axis, position.at[axis + 1]);
+    }
+    return ir_generate(shape, blend_taps(x, taps, begin, end, position));
+}
+
+/* Whether the axes before `axis` read each blend along it often enough for that to be stored. */
+static bool pays_to_store(const Resize *resize, int axis) {
+    enum { ENOUGH_READS = 7 };
+    double reads = 1;
+    for (int outer = 0; outer < axis; outer++) {
+        reads *= (resize->method == CUBIC ? MOST_TAPS : 2) * dim_estimate(resize->to.dims[outer]) /
+                 fmax(dim_estimate(resize->from.dims[outer]), 1);
+    }
+    return resize->method != NEAREST && reads >= ENOUGH_READS;
 }
 
 /* All these ops share one kernel in Paddle, where the attribute picks the method. */
@@ -242,14 +268,15 @@ static void import_interpolation(Import *import) {
         output(import, "Out", x);
         return;
     }
-    Shape shape = with_image(resize.x, resize.to);
-    Index position = index_of(shape);
-    Taps taps[MAX_WINDOW_RANK] = {0};
-    for (int axis = 0; axis < resize.to.rank; axis++) {
-        taps[axis] = tabulate_taps(&resize, axis, position.at[axis + 1]);
+    Value *resized = resize.x;
+    int end = resize.to.rank;
+    for (int axis = end - 1; axis >= 0; axis--) {
+        if (axis == 0 || pays_to_store(&resize, axis)) {
+            resized = resize_axes(&resize, resized, axis, end);
+            end = axis;
+        }
     }
-    const Expr *value = expr_cast(blend_taps(resize.x, taps, 0, position), x->element);
-    output(import, "Out", from_channels_last(import, ir_generate(shape, value)));
+    output(import, "Out", from_channels_last(import, ir_cast(resized, x->element)));
 }
 
 IMPORTERS(interpolation) = {
