@@ -270,12 +270,13 @@ static void import_interpolation(Import *import) {
     }
     Value *resized = resize.x;
     int end = resize.to.rank;
-    for (int axis = end - 1; axis >= 0; axis--) {
-        if (axis == 0 || pays_to_store(&resize, axis)) {
+    for (int axis = end - 1; axis > 0; axis--) {
+        if (pays_to_store(&resize, axis)) {
             resized = resize_axes(&resize, resized, axis, end);
             end = axis;
         }
     }
+    resized = resize_axes(&resize, resized, 0, end);
     output(import, "Out", from_channels_last(import, ir_cast(resized, x->element)));
 }
 

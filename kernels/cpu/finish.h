@@ -60,10 +60,10 @@ PDRT_INLINE void pdrt_tile_add(pdrt_vector *sums, const float *row, int64_t stri
 }
 
 /* A partial store is long code without masks, so those of a tile share it in a loop. */
-PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t stride,
+PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *first, int64_t stride,
                                  int64_t height, int64_t width, int64_t last_lanes) {
     const bool direct = PDRT_LANES == 16 || last_lanes == PDRT_LANES;
-    float *const last_column = row + (width - 1) * PDRT_LANES;
+    float *row = first;
     pdrt_vector partial[PDRT_MAX_TILE_HEIGHT];
     PDRT_UNROLL
     for (int64_t i = 0; i < height * width; i++) {
@@ -79,11 +79,18 @@ PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *row, int64_t st
     }
     PDRT_NO_UNROLL
     for (int64_t y = 0; y < height && !direct; y++) {
-        pdrt_vector_store_first(last_column + y * stride, partial[y], last_lanes);
+        pdrt_vector_store_first(first + y * stride + (width - 1) * PDRT_LANES, partial[y],
+                                last_lanes);
     }
 }
 
-/* Adds the residual to sums[height][width], clamps them and stores them from element `corner` on.
+PDRT_INLINE pdrt_vector pdrt_vector_hard_swish(pdrt_vector x) {
+    const pdrt_vector gate = pdrt_vector_scale_add(x, 1.0f / 6, pdrt_vector_splat(0.5f));
+    return pdrt_vector_multiply(
+        x, pdrt_vector_lower(pdrt_vector_raise(gate, pdrt_vector_zero()), pdrt_vector_splat(1.0f)));
+}
+
+/* Takes sums[height][width] through the epilogue, and stores them from element `corner` on.
  * The last vector of each row has `last_lanes`. The height and the width must be constants. */
 PDRT_INLINE void pdrt_target_store(const pdrt_target *target, int64_t corner, pdrt_vector *sums,
                                    int64_t height, int64_t width, int64_t last_lanes) {
@@ -108,6 +115,12 @@ PDRT_INLINE void pdrt_target_store(const pdrt_target *target, int64_t corner, pd
         PDRT_UNROLL
         for (int64_t i = 0; i < height * width; i++) {
             sums[i] = pdrt_vector_lower(sums[i], high);
+        }
+    }
+    if (target->epilogue.hard_swish) {
+        PDRT_UNROLL
+        for (int64_t i = 0; i < height * width; i++) {
+            sums[i] = pdrt_vector_settle(pdrt_vector_hard_swish(sums[i]));
         }
     }
     if (whole) {

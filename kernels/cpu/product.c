@@ -233,7 +233,8 @@ static tile_function *const tile_functions[MAX_WIDTH + 1][MAX_HEIGHT + 1] = {TIL
 /* The width of the next strip, when `remaining` vectors of columns are left. All but the last are
  * whole panels. */
 static int64_t strip_width(int64_t rows, int64_t depth, int64_t remaining) {
-    if (rows == 1 && remaining >= MAX_WIDTH) {
+    /* A single row waits for its weights, which come fastest from at most four panels at once. */
+    if (rows == 1 && remaining >= MAX_WIDTH && MAX_WIDTH <= 4 * PANEL_WIDTH) {
         return MAX_WIDTH;
     }
 #if PDRT_LANES == 16
@@ -330,7 +331,7 @@ void pdrt_multiply(const pdrt_product *product) {
     const bool resident = product->depth * product->columns <= PDRT_L2_FLOATS / 2;
     int64_t block = (int64_t)ROW_UNIT * (product->depth <= SHALLOW_DEPTH ? 4 : 2);
     if (!resident && product->rows > block) {
-        const int64_t limit = pdrt_most(PDRT_L2_FLOATS / 2 / product->depth, 8 * ROW_UNIT);
+        const int64_t limit = pdrt_most(PDRT_L2_FLOATS / 2 / product->depth, (int64_t)8 * ROW_UNIT);
         block = pdrt_round_up(pdrt_even_block(product->rows, limit), ROW_UNIT);
     }
     for (int64_t row = 0; row < product->rows;) {

@@ -107,21 +107,31 @@ class Train(CommandTest):
         self.call("./a.out")
         self.call("g++", *STRICT, "-fsyntax-only", "-x", "c++", "net/net.h")
 
+    def test_a_variable_that_is_fed_is_saved_too(self):
+        flags = [self.model, "--train", "--feed", "learning_rate_0"]
+        self.assertRegex(self.pdcc("ir", *flags), r"store .*learning_rate_0")
+
+    def test_an_unknown_optimizer_is_not_left_out(self):
+        model = self.fixture("dense_optimizers-3.2") / "model"
+        program = model / "__model__.json"
+        program.write_text(program.read_text().replace('"1.sgd_"', '"1.novel_"'))
+        self.refuses("unsupported op: pd_op.novel_", "ir", model, "--train")
+
     def test_mistakes_are_named(self):
         self.refuses("needs --train", "ir", self.model, "--clip-norm", 1, status=2)
         self.refuses("choose one", "ir", self.model, "--startup", "a", "--params", "b", status=2)
         self.build()
         good = ["--batches", self.batches("good", 0)]
         (self.scratch / "file").touch()
-        for message, status, *flags in [
-            ("no --batches", 2),
-            ("built without --train", 2, "--input", "good/0.npz"),
-            ("no batches in absent", 1, "--batches", "absent"),
-            ("expected .npz files", 1, "--batches", self.batches("none")),
-            ("cannot write absent/log", 1, *good, "--log", "absent/log"),
-            ("cannot write file/", 1, *good, "--save", "file"),
+        for message, status, flags in [
+            ("no --batches", 2, []),
+            ("built without --train", 2, ["--input", "good/0.npz"]),
+            ("no batches in absent", 1, ["--batches", "absent"]),
+            ("expected .npz files", 1, ["--batches", self.batches("none")]),
+            ("cannot write absent/log", 1, [*good, "--log", "absent/log"]),
+            ("cannot write file/", 1, [*good, "--save", "file"]),
         ]:
-            self.assertIn(str(message), self.call("./trainer", *flags, status=status))
+            self.assertIn(message, self.call("./trainer", *flags, status=status))
 
 
 if __name__ == "__main__":
