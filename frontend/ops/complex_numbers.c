@@ -106,6 +106,15 @@ static void import_arithmetic(Import *import) {
     }
 }
 
+static void import_pad(Import *import) {
+    double filler = 0;
+    if (!stated_number(attribute_scalar(import, "pad_value", NULL, ELEMENT_F32, 0), &filler) ||
+        filler != 0) {
+        import_fail(import, "pad_value must be 0 for complex numbers");
+    }
+    import_each_part(import);
+}
+
 IMPORTERS(complex_numbers) = {
     {"complex[complex]", .import = import_complex,
      .limits = "Inputs, outputs, parameters and constants cannot be complex. Nor can what a loop "
@@ -125,6 +134,7 @@ IMPORTERS(complex_numbers) = {
     {"elementwise_sub[complex]", import_arithmetic, .variant = FUNCTION_SUBTRACT},
     {"elementwise_mul[complex]", import_arithmetic, .variant = FUNCTION_MULTIPLY},
     {"elementwise_div[complex]", import_arithmetic, .variant = FUNCTION_DIVIDE},
+    {"pad[complex]", import_pad, .limits = "pad_value must be 0."},
     {"assign[complex]", .import = import_each_part},
     {"concat[complex]", .import = import_each_part},
     {"expand_v2[complex]", .import = import_each_part},

@@ -72,7 +72,7 @@ static void read_sizes(Import *import, Resize *resize) {
         import_fail(import, "the output size must have %d entries, but has %d", rank, sizes.count);
     }
     const Dim *one = dim_constant(import->module, 1);
-    resize->to.rank = rank;
+    resize->to = resize->from;
     for (int axis = 0; axis < rank; axis++) {
         Value *scale = has_input(import, "SizeTensor") ? NULL : read_scale(import, axis, rank);
         const Dim *size = NULL;

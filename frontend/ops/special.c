@@ -73,8 +73,7 @@ static const Expr *digamma(const Expr *x) {
     const Expr *angle = reduced_angle(x);
     const Expr *cotangent = inverse_of(expr_unary(FUNCTION_TAN, angle));
     value = expr_select(is_negative(x), expr_subtract(value, expr_times(cotangent, PI)), value);
-    const Expr *is_pole =
-        expr_and(expr_less_equal(x, expr_like(x, 0)), expr_equal(angle, expr_like(x, 0)));
+    const Expr *is_pole = expr_and(is_negative(x), expr_equal(angle, expr_like(x, 0)));
     return expr_select(is_pole, expr_like(x, NAN), value);
 }
 
@@ -98,22 +97,26 @@ static const Expr *inverse_erf(const Expr *y) {
     return expr_select(is_negative(y), expr_unary(FUNCTION_NEGATE, x), x);
 }
 
-static void output_function(Import *import, const Expr *(*function)(const Expr *)) {
-    Value *x = real_input(import, "X", 0);
+static Value *applied(const Expr *(*function)(const Expr *), Value *x) {
     const Expr *wide = expr_cast(expr_load(x, index_of(x->shape)), ELEMENT_F64);
-    output(import, "Out", ir_generate(x->shape, expr_cast(function(wide), x->element)));
+    return ir_generate(x->shape, expr_cast(function(wide), x->element));
 }
 
 static void import_lgamma(Import *import) {
-    output_function(import, log_gamma);
+    output(import, "Out", applied(log_gamma, real_input(import, "X", 0)));
 }
 
 static void import_digamma(Import *import) {
-    output_function(import, digamma);
+    Value *x = real_input(import, "X", 0);
+    Value *y = applied(digamma, x);
+    if (saved_before(import, 3, 0)) {
+        y = ir_select(ir_equal(x, ir_like(x, 0)), ir_like(y, NAN), y);
+    }
+    output(import, "Out", y);
 }
 
 static void import_erfinv(Import *import) {
-    output_function(import, inverse_erf);
+    output(import, "Out", applied(inverse_erf, real_input(import, "X", 0)));
 }
 
 IMPORTERS(special) = {
