@@ -225,6 +225,33 @@ static Value *sum_of_taps(const Plane *plane, Value *filter) {
     return ir_generate(plane->output, sum);
 }
 
+/* How many adjacent groups share a panel, if one alone would leave most of it idle. */
+static int64_t groups_in_panel(const Value *filter, int64_t groups) {
+    const Dim *filters = dim_over(filter->shape.dims[0], groups);
+    if (!value_data(filter) || filters->constant == 0 || filter->shape.dims[1]->constant < 2) {
+        return 1;
+    }
+    int64_t count = PANEL_WIDTH / filters->constant;
+    while (count > 1 && groups % count != 0) {
+        count--;
+    }
+    return count > 1 ? count : 1;
+}
+
+/* The filter of `count` groups taken as one, with zeros between different groups. */
+static Value *join_groups(Value *filter, int64_t groups, int64_t count) {
+    const Expr *filters = expr_dim(dim_over(filter->shape.dims[0], groups));
+    const Expr *channels = expr_dim(filter->shape.dims[1]);
+    const Shape shape = shape_with(filter->shape, 1, dim_times(filter->shape.dims[1], count));
+    const Index index = index_of(shape);
+    const Expr *own =
+        expr_modulo(expr_floor_divide(index.at[0], filters), expr_integer(filter->module, count));
+    const Expr *weight =
+        expr_load(filter, index_with(index, 1, expr_modulo(index.at[1], channels)));
+    return ir_generate(shape, expr_select(expr_equal(expr_floor_divide(index.at[1], channels), own),
+                                          weight, expr_like(weight, 0)));
+}
+
 static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
     enum { MOST_REPEATS = 8 };
     const Dim *filters = filter->shape.dims[0];
@@ -267,5 +294,8 @@ Value *select_conv(const Op *op) {
     const Plane plane = plane_of(op);
     Value *filter = op->operands.items[1];
     filter = rank == 1 ? ir_unsqueeze(filter, 2) : filter;
-    return ir_reshape(call_conv(&plane, filter, op_integer(op, "groups")), op_result(op)->shape);
+    const int64_t groups = op_integer(op, "groups");
+    const int64_t joined = groups_in_panel(filter, groups);
+    filter = joined > 1 ? join_groups(filter, groups, joined) : filter;
+    return ir_reshape(call_conv(&plane, filter, groups / joined), op_result(op)->shape);
 }

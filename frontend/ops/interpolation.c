@@ -5,6 +5,7 @@
 #include "frontend/window.h"
 #include "ir/estimate.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* A variant is a method, plus SECOND_VERSION for the _v2 ops. */
@@ -72,7 +73,7 @@ static void read_sizes(Import *import, Resize *resize) {
         import_fail(import, "the output size must have %d entries, but has %d", rank, sizes.count);
     }
     const Dim *one = dim_constant(import->module, 1);
-    resize->to.rank = rank;
+    resize->to = resize->from;
     for (int axis = 0; axis < rank; axis++) {
         Value *scale = has_input(import, "SizeTensor") ? NULL : read_scale(import, axis, rank);
         const Dim *size = NULL;
@@ -216,6 +217,7 @@ static const Expr *blend_taps(Value *x, const Taps *taps, int axis, int end, Ind
 
 /* Resizes the image's axes from `begin` up to `end`, in one loop. */
 static Value *resize_axes(const Resize *resize, Value *x, int begin, int end) {
+    assert(0 <= begin && end <= MAX_WINDOW_RANK);
     Shape shape = x->shape;
     for (int axis = begin; axis < end; axis++) {
         shape.dims[axis + 1] = resize->to.dims[axis];
@@ -270,12 +272,13 @@ static void import_interpolation(Import *import) {
     }
     Value *resized = resize.x;
     int end = resize.to.rank;
-    for (int axis = end - 1; axis >= 0; axis--) {
-        if (axis == 0 || pays_to_store(&resize, axis)) {
+    for (int axis = end - 1; axis > 0; axis--) {
+        if (pays_to_store(&resize, axis)) {
             resized = resize_axes(&resize, resized, axis, end);
             end = axis;
         }
     }
+    resized = resize_axes(&resize, resized, 0, end);
     output(import, "Out", from_channels_last(import, ir_cast(resized, x->element)));
 }
 

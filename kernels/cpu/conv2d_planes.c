@@ -147,8 +147,9 @@ static void convolve_row(const planes_job *job, const float *frame, float *plane
 
 /* From a vector for each filter to the filters of each pixel, by perfect shuffles. */
 PDRT_INLINE void interleave(pdrt_vector *vectors, int count) {
+    const int rounds = count == 8 ? 3 : 4;
     PDRT_UNROLL
-    for (int round = 0; round < (count == 8 ? 3 : 4); round++) {
+    for (int round = 0; round < rounds; round++) {
         pdrt_vector zipped[MAX_FILTERS];
         PDRT_UNROLL
         for (int i = 0; i < count; i++) {
