@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import shlex
 import statistics
 import subprocess
@@ -62,6 +63,18 @@ def prepare(subject: str, scratch: Path, options: argparse.Namespace) -> Job:
     return Job(Path(folder), inputs, options.threads, options.peers, scratch)
 
 
+def take_turns(engines: dict[str, Engine], options: argparse.Namespace) -> dict[str, float]:
+    """Short rounds let every engine meet the machine's quiet spells, so a rival's setting that is
+    far behind another of the same rival's drops out."""
+    times = dict.fromkeys(engines, math.inf)
+    for done in range(options.rounds):
+        for label, engine in engines.items():
+            column = next(column for column in reversed(COLUMNS) if label.startswith(column))
+            if done < 2 or times[label] <= 2 * (best(times, column) or math.inf):
+                times[label] = min(times[label], engine.time(options.seconds))
+    return times
+
+
 def race(job: Job, options: argparse.Namespace) -> dict[str, float]:
     """Each engine's best median, in milliseconds."""
     facts = json.loads(subprocess.check_output([options.pdcc, "inspect", job.model, "--json"]))
@@ -76,11 +89,7 @@ def race(job: Job, options: argparse.Namespace) -> dict[str, float]:
             if not agrees(engines[label], reference, options.tolerance):
                 print(f"{job.model}: {label} does not give Paddle's answer", file=sys.stderr)
                 del engines[label]
-        rounds = [
-            {label: engine.time(options.seconds) for label, engine in engines.items()}
-            for _ in range(options.rounds)
-        ]
-    return {label: min(times[label] for times in rounds) for label in engines}
+        return take_turns(engines, options)
 
 
 def best(times: dict[str, float], column: str) -> float | None:
@@ -98,8 +107,8 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=int, default=1)
     add("--free", action="store_true", help="build pdcc's program without fixing the shapes")
     add("--flags", type=shlex.split, default=[], help='for pdcc, as in --flags="--isa avx2"')
-    add("--rounds", type=int, default=4, help="turns that each engine takes")
-    add("--seconds", type=float, default=0.4, help="the length of a turn")
+    add("--rounds", type=int, default=25, help="turns that each engine takes")
+    add("--seconds", type=float, default=0.05, help="the length of a turn")
     add("--tolerance", type=float, default=1e-3, help="as --rtol of pdcc verify")
     add("--pdcc", type=Path, default=HERE.parent / "build/pdcc")
     add("--peers", type=Path, required=True, help=argparse.SUPPRESS)

@@ -47,7 +47,11 @@ def start_pdcc(job: Job, label: str, pdcc: Path, flags: list[str]) -> Engine:
         return float(json.loads(report.splitlines()[-1])["median_ms"])
 
     estimate = median(5)
-    return Engine(read_outputs(result), lambda seconds: median(5 + int(1000 * seconds / estimate)))
+
+    def time(seconds: float) -> float:
+        return median(max(5, int(1000 * seconds / estimate)))
+
+    return Engine(read_outputs(result), time)
 
 
 def start_rival(stack: ExitStack, job: Job, release: str, engine: str, file: Path) -> Engine | None:
