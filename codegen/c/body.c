@@ -112,6 +112,49 @@ static const char *add_parameter(Body *body, const void *key, Parameter paramete
     return parameter.name;
 }
 
+static const char *new_variable(Body *body, const char *stem) {
+    return string_printf(body->context, "%s%d", stem, body->variable_count++);
+}
+
+/* What an open scope already holds for an expression or an atom, or NULL. */
+static const Code *recall(const Body *body, const void *node) {
+    const Code *code = NULL;
+    for (const Scope *scope = body->scope; scope && !code; scope = scope->outer) {
+        code = map_get_pointer(&scope->codes, node);
+    }
+    return code;
+}
+
+static Code remember(Body *body, const void *node, Code code) {
+    map_put_pointer(&body->scope->codes, node, COPY_ARRAY(body->context, Code, &code, 1));
+    return code;
+}
+
+/* Makes current the outermost scope that can compute what depends on these axes. */
+static void leave_other_axes(Body *body, unsigned indices) {
+    while (body->scope->axis != 0 && !(indices & body->scope->axis)) {
+        body->scope = body->scope->outer;
+        assert(body->scope);
+    }
+}
+
+static AtomNamer name_atom;
+
+/* A division by a variable may trap, so a C compiler leaves it in the innermost loop. */
+static const char *name_quotient(Body *body, const Atom *atom) {
+    const Code *known = recall(body, atom);
+    if (known) {
+        return known->text;
+    }
+    Scope *const current = body->scope;
+    leave_other_axes(body, atom->indices);
+    const Code quotient = c_atom(atom, name_atom, body);
+    const char *name = remember(body, atom, (Code){new_variable(body, "q"), false}).text;
+    body_line(body, "const int64_t %s = %s;", name, quotient.text);
+    body->scope = current;
+    return name;
+}
+
 static const char *name_atom(const Atom *atom, void *state) {
     Body *body = state;
     const char *name = map_get_pointer(&body->names, atom);
@@ -119,7 +162,12 @@ static const char *name_atom(const Atom *atom, void *state) {
         return name ? name : string_printf(body->context, "i%d", atom->axis);
     }
     assert(atom->kind != ATOM_COUNTER);
-    return atom->indices ? NULL : add_parameter(body, atom, (Parameter){.atom = atom});
+    if (!atom->indices) {
+        return add_parameter(body, atom, (Parameter){.atom = atom});
+    }
+    return atom->kind == ATOM_FLOOR_DIVIDE && !dim_is_constant(atom->right)
+               ? name_quotient(body, atom)
+               : NULL;
 }
 
 static const char *name_operand(Body *body, const Value *flat) {
@@ -133,15 +181,6 @@ static const char *name_operand(Body *body, const Value *flat) {
 
 Code body_dim(Body *body, const Dim *dim) {
     return c_dim(dim, name_atom, body);
-}
-
-static const char *new_variable(Body *body, const char *stem) {
-    return string_printf(body->context, "%s%d", stem, body->variable_count++);
-}
-
-static Code remember(Body *body, const Expr *expr, Code code) {
-    map_put_pointer(&body->scope->codes, expr, COPY_ARRAY(body->context, Code, &code, 1));
-    return code;
 }
 
 static Code translate(Body *body, const Expr *expr, bool needs_variable);
@@ -306,15 +345,12 @@ static Code translate(Body *body, const Expr *expr, bool needs_variable) {
     }
     Scope *const current = body->scope;
     assert(current);
-    for (const Scope *scope = current; scope; scope = scope->outer) {
-        const Code *code = map_get_pointer(&scope->codes, expr);
-        if (code) {
-            return *code;
-        }
+    const Code *known = recall(body, expr);
+    if (known) {
+        return *known;
     }
-    while (!expr->has_self && body->scope->axis != 0 && !(expr->indices & body->scope->axis)) {
-        body->scope = body->scope->outer;
-        assert(body->scope);
+    if (!expr->has_self) {
+        leave_other_axes(body, expr->indices);
     }
     Code code = expr->kind == EXPR_REDUCE  ? translate_reduction(body, expr)
                 : expr->kind == EXPR_APPLY ? translate_apply(body, expr)

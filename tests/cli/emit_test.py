@@ -8,6 +8,20 @@ from commands import DIGITS, ROOT, STRICT, CommandTest, contents
 
 CALLER = Path(__file__).with_name("two_models.c")
 
+BIAS_PER_IMAGE = f"""pdcc-ir 1
+symbol n in [0, 1000]
+symbol h in [0, 1000]
+input "x" %x : f32[n,h,4]
+input "bias" %bias : f32[1000,16]
+%w = constant {list(map(float, range(64)))} weight=1 : f32[4,16]
+%rows = reshape %x : f32[h*n,4]
+%product = matmul %rows, %w : f32[h*n,16]
+%images = reshape %product : f32[n,h,16]
+%y = loop : f32[n,h,16]
+  for [n,h,16] self[i0, i1, i2] = %images[i0, i1, i2] + %bias[i0, i2]
+output "y" %y
+"""
+
 
 class Emit(CommandTest):
     def emit_two(self):
@@ -35,6 +49,15 @@ class Emit(CommandTest):
         self.pdcc("emit", smaller, "-o", "fresh")
         expected = {**contents(self.scratch / "fresh"), "model_mine.c": b"int mine;"}
         self.assertEqual(contents(self.scratch / "reused"), expected)
+
+    def test_a_division_by_a_free_size_leaves_the_inner_loop(self):
+        (self.scratch / "rows.pdir").write_text(BIAS_PER_IMAGE)
+        self.pdcc("emit", "rows.pdir", "-o", "rows")
+        steps = (self.scratch / "rows/model_steps.c").read_text()
+        before, _, inner = steps.partition("for (int64_t i1 ")
+        self.assertIn("floor_divide(i0, ", before)
+        self.assertNotIn("floor_divide(i0, ", inner)
+        self.assertIn("i1]", inner)
 
     def test_two_models_link_into_one_program(self):
         self.call("gcc", "-std=c11", "-O2", *STRICT, "-c", *self.emit_two())
