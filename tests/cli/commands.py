@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PDCC = os.environ.get("PDCC", str(ROOT / "build/pdcc"))
 DIGITS = ROOT / "samples/digits"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
+PLAIN = {"CFLAGS": " ".join(STRICT)}  # no sanitizers, which are slow and do not run under QEMU
 
 
 class CommandTest(unittest.TestCase):

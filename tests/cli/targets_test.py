@@ -3,11 +3,10 @@
 import platform
 import unittest
 
-from commands import DIGITS, STRICT, CommandTest, checked_against
+from commands import DIGITS, PLAIN, CommandTest, checked_against
 
 CHECKED = ["--input", DIGITS / "pictures.npz", "--expect", DIGITS / "paddle.npz"]
 ON_X86 = platform.machine() == "x86_64"
-PLAIN = {"CFLAGS": " ".join(STRICT)}  # the sanitizers do not run under QEMU
 
 
 class Targets(CommandTest):

@@ -4,14 +4,14 @@ import re
 import sys
 import unittest
 
-from commands import PDCC, ROOT, STRICT, CommandTest
+from commands import PDCC, PLAIN, ROOT, CommandTest
 
 
 class Training(CommandTest):
     def check_learns(self, sample, most_before, least_after):
         command = [sys.executable, ROOT / "samples/training/run.py", sample, "--pdcc", PDCC]
         # So many steps are too slow for the sanitizers, which the training fixtures face.
-        printed = self.call(*command, CFLAGS=" ".join(STRICT))
+        printed = self.call(*command, **PLAIN)
         ((before, after),) = re.findall(r"([\d.]+) before training, ([\d.]+) after", printed)
         self.assertLess(float(before), most_before)
         self.assertGreater(float(after), least_after)
