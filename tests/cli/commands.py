@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PDCC = os.environ.get("PDCC", str(ROOT / "build/pdcc"))
 DIGITS = ROOT / "samples/digits"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
-PLAIN = {"CFLAGS": " ".join(STRICT)}  # no sanitizers, which are slow and do not run under QEMU
+# No sanitizers, which are slow and do not run under QEMU.
+PLAIN: dict[str, Any] = {"CFLAGS": " ".join(STRICT)}
 
 
 class CommandTest(unittest.TestCase):
