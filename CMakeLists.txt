@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/subproject.cmake)
+  return()
+endif()
 project(pdcc VERSION 0.1.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -44,6 +48,7 @@ include(cmake/runtime.cmake)
 include(cmake/kernels.cmake)
 include(cmake/frontend.cmake)
 include(cmake/compiler.cmake)
+include(cmake/install.cmake)
 
 if(PDCC_TESTS)
   enable_testing()

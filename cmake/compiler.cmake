@@ -30,4 +30,5 @@ target_link_libraries(pdcc_passes PUBLIC pdcc_ir)
 target_link_libraries(pdcc_cli PUBLIC pdcc_frontend pdcc_passes pdcc_codegen pdcc_npz)
 add_executable(pdcc cli/main.c)
 target_link_libraries(pdcc PRIVATE pdcc_cli)
-install(TARGETS pdcc)
+# The generator expression keeps it at the top with a multi-configuration generator too.
+set_target_properties(pdcc PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}>)
