@@ -39,10 +39,7 @@ static Module *load_text(Context *context, const Options *options) {
     return module_parse(context, options->model, (const char *)text.data);
 }
 
-Module *model_load(Context *context, const Options *options) {
-    if (model_is_text(context, options)) {
-        return load_text(context, options);
-    }
+static Module *load_saved(Context *context, const Options *options) {
     SourceProgram *program = source_read(context, options->model);
     if (options->startup) {
         startup_initialise(context, options, program);
@@ -63,6 +60,12 @@ Module *model_load(Context *context, const Options *options) {
     return module;
 }
 
+Module *model_load(Context *context, const Options *options) {
+    Module *module = (model_is_text(context, options) ? load_text : load_saved)(context, options);
+    module->target = options_target(options);
+    return module;
+}
+
 static void require_elements(const Module *module, const Block *block) {
     EACH(i, block->ops) {
         const Op *op = block->ops.items[i];
@@ -79,7 +82,8 @@ static void require_elements(const Module *module, const Block *block) {
 }
 
 bool model_needs_pass(const Options *options, const Pass *pass) {
-    return pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level;
+    return (pass->targets >> options_target(options) & 1U) &&
+           (pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level);
 }
 
 Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver) {

@@ -86,7 +86,7 @@ static const Flag flags[] = {
      "have OpenBLAS do the large matrix products"},
     {"--name", "NAME", FLAGS_TARGET, FLAG_STRING, AT(name),
      "the prefix of files and symbols; default: model"},
-    {"--target", "native|portable", FLAGS_TARGET, FLAG_STRING, AT(target),
+    {"--target", "native|portable", FLAGS_TARGET | FLAGS_IR, FLAG_STRING, AT(target),
      "for this CPU, or for any; only emit defaults to portable"},
     {"--isa", "avx2|avx512|neon|none", FLAGS_TARGET, FLAG_STRING, AT(isa),
      "for native, in place of this CPU's best"},
@@ -259,6 +259,13 @@ void options_require_output(Context *context, const Options *options) {
         context_fail(context, "-o is missing: pdcc %s %s", options->command->name,
                      options->command->arguments);
     }
+}
+
+Target options_target(const Options *options) {
+    const char *name = options->target ? options->target : "";
+    return string_equals(name, "baremetal") ? TARGET_BAREMETAL
+           : string_equals(name, "cuda")    ? TARGET_CUDA
+                                            : TARGET_HOSTED;
 }
 
 Isa options_isa(const Options *options, const char *default_target) {

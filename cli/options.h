@@ -79,6 +79,8 @@ void options_print_help(const Command *command);
 /* A check for the commands that need -o. */
 void options_require_output(Context *context, const Options *options);
 
+Target options_target(const Options *options);
+
 /* The instruction set that --target and --isa ask for. `default_target` stands in for the first. */
 Isa options_isa(const Options *options, const char *default_target);
 

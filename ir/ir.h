@@ -113,8 +113,12 @@ typedef struct UserKernel {
     const char *source;
 } UserKernel;
 
+/* The kind of machine that a module is compiled for. */
+typedef enum Target { TARGET_HOSTED, TARGET_BAREMETAL, TARGET_CUDA } Target;
+
 struct Module {
     Context *context;
+    Target target;
     Ports inputs;
     Ports outputs;
     Block *body;
@@ -140,6 +144,7 @@ _Noreturn void module_fail(const Module *module, const char *format, ...) PRINTF
 Value *value_create(Module *module, Element element, Shape shape);
 Value *value_create_array(Module *module);
 const Dim *value_count(const Value *value);
+const Dim *value_bytes(const Value *value);
 bool value_same_type(const Value *left, const Value *right);
 /* Such as "f32[n,3]", or "array". */
 const char *value_type_string(const Value *value);

@@ -44,6 +44,10 @@ const Dim *value_count(const Value *value) {
     return shape_count(value->module, value->shape);
 }
 
+const Dim *value_bytes(const Value *value) {
+    return dim_times(value_count(value), (int64_t)element_size(value->element));
+}
+
 bool value_same_type(const Value *left, const Value *right) {
     return left->is_array == right->is_array && left->element == right->element &&
            shape_equals(left->shape, right->shape);

@@ -4,29 +4,36 @@
 #include "ir/verify.h"
 #include "passes/passes.h"
 
+enum {
+    HOSTED = 1 << TARGET_HOSTED,
+    BAREMETAL = 1 << TARGET_BAREMETAL,
+    CUDA = 1 << TARGET_CUDA,
+    ANY = HOSTED | BAREMETAL | CUDA
+};
+
 /* clang-format off */
 const Pass pipeline[] = {
-    {"simplify", 1, simplify},
-    {"fold", 0, fold_constants},
-    {"common", 1, merge_common_code},
-    {"narrow", 2, narrow_to_slices},
-    {"layout", 1, sink_transposes},
-    {"refold", 1, fold_constants},
-    {"affine", 1, fold_affine},
-    {"recommon", 1, merge_common_code},
-    {"directions", 2, pair_directions},
-    {"hoist", 2, hoist_invariants},
-    {"kernels", 0, select_kernels},
-    {"blas", LEVEL_BLAS, select_blas},
-    {"pack", 0, fold_constants},
-    {"lower", 0, lower_to_loops},
-    {"fuse", 1, fuse_loops},
-    {"chain", 2, chain_kernels},
-    {"views", 1, replace_copies},
-    {"rehoist", 2, hoist_invariants},
-    {"checks", 0, hoist_checks},
-    {"stage", 0, stage_updates},
-    {"plan", 0, plan_memory},
+    {"simplify", 1, simplify, ANY},
+    {"fold", 0, fold_constants, ANY},
+    {"common", 1, merge_common_code, ANY},
+    {"narrow", 2, narrow_to_slices, ANY},
+    {"layout", 1, sink_transposes, ANY},
+    {"refold", 1, fold_constants, ANY},
+    {"affine", 1, fold_affine, ANY},
+    {"recommon", 1, merge_common_code, ANY},
+    {"directions", 2, pair_directions, HOSTED | CUDA},
+    {"hoist", 2, hoist_invariants, ANY},
+    {"kernels", 0, select_kernels, HOSTED | CUDA},
+    {"blas", LEVEL_BLAS, select_blas, HOSTED},
+    {"pack", 0, fold_constants, ANY},
+    {"lower", 0, lower_to_loops, ANY},
+    {"fuse", 1, fuse_loops, ANY},
+    {"chain", 2, chain_kernels, HOSTED},
+    {"views", 1, replace_copies, ANY},
+    {"rehoist", 2, hoist_invariants, ANY},
+    {"checks", 0, hoist_checks, ANY},
+    {"stage", 0, stage_updates, ANY},
+    {"plan", 0, plan_memory, ANY},
 };
 /* clang-format on */
 

@@ -11,6 +11,7 @@ typedef struct Pass {
     const char *name;
     int level; /* the least -O level that runs it */
     void (*run)(Module *module);
+    unsigned targets; /* a bit for each Target that runs it */
 } Pass;
 
 /* Names are unique. After the last pass, a module is ready for the code generator. */

@@ -103,10 +103,6 @@ static void find_lifetimes(Planner *planner, const Block *block) {
     }
 }
 
-static const Dim *bytes_of(const Value *value) {
-    return dim_times(value_count(value), (int64_t)element_size(value->element));
-}
-
 /* Whether only the first nest reads the memory of `storage`, and only where it is writing. */
 static bool reads_in_step(const Op *loop, const Value *storage) {
     const Expr *written =
@@ -199,7 +195,7 @@ static void assign_buffers(Planner *planner, const Op *op, int position) {
             tenant->buffer = tenant_of(planner, dying)->buffer;
             tenant->predecessor = dying;
         } else {
-            const Buffer buffer = {.bytes = bytes_of(op->results.items[r]), .first = position};
+            const Buffer buffer = {.bytes = value_bytes(op->results.items[r]), .first = position};
             tenant->segment = planner->latest;
             tenant->buffer = COPY_ARRAY(context, Buffer, &buffer, 1);
             PUSH(context, &tenant->segment->buffers, tenant->buffer);

@@ -196,10 +196,10 @@ static double most_items(const Expr *reduction) {
     return items;
 }
 
-/* Long sums of floats are taken in doubles, lest the small terms be lost. */
+/* Long sums of floats are taken in doubles, lest the small terms be lost. Firmware has none. */
 static Element total_element(const Expr *reduction) {
-    return reduction->element == ELEMENT_F32 && reduction->function == FUNCTION_ADD &&
-                   most_items(reduction) > MOST_FLOAT_TERMS
+    return reduction->module->target != TARGET_BAREMETAL && reduction->element == ELEMENT_F32 &&
+                   reduction->function == FUNCTION_ADD && most_items(reduction) > MOST_FLOAT_TERMS
                ? ELEMENT_F64
                : reduction->element;
 }

@@ -65,14 +65,7 @@ static bool starts_with_itself(const Op *op) {
            op->nests.items[0].value->value == op->operands.items[op_integer(op, "memory.operand")];
 }
 
-void write_loop(Writer *writer, const Op *op) {
-    writer_start_step(writer, op);
-    write_buffers(writer, op);
-    for (int k = starts_with_itself(op); k < op->nests.count; k++) {
-        if (!dim_is(shape_count(writer->module, op->nests.items[k].extents), 0)) {
-            write_nest(writer, op, &op->nests.items[k]);
-        }
-    }
+static void write_account(Writer *writer, const Op *op) {
     const Work work = loop_work(op);
     const Code operations = writer_large_dim(writer, work.operations);
     const char *bytes = NULL;
@@ -81,6 +74,19 @@ void write_loop(Writer *writer, const Op *op) {
         bytes = bytes ? string_printf(writer->context, "pdrt_add(%s, %s)", bytes, part) : part;
     }
     listing_add(&writer->listing, "pdrt_account(context, %s, %s);", operations.text, bytes);
+}
+
+void write_loop(Writer *writer, const Op *op) {
+    writer_start_step(writer, op);
+    write_buffers(writer, op);
+    for (int k = starts_with_itself(op); k < op->nests.count; k++) {
+        if (!dim_is(shape_count(writer->module, op->nests.items[k].extents), 0)) {
+            write_nest(writer, op, &op->nests.items[k]);
+        }
+    }
+    if (writer->module->target != TARGET_BAREMETAL) {
+        write_account(writer, op);
+    }
 }
 
 static const char *bound_code(const Writer *writer, const Expr *bound, const char *none) {

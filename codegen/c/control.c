@@ -58,15 +58,20 @@ static void pass_values(Writer *writer, const Op *op, Value *const *sources, int
     }
 }
 
-static int take_chunks(Writer *writer, int count) {
-    writer->steps.chunk_count += count;
-    return writer->steps.chunk_count - count;
+/* Two for each result. Returns the first. */
+static int take_chunks(Writer *writer, const Op *op) {
+    const int first = writer->steps.chunk_bytes.count;
+    for (int k = 0; k < 2 * op->results.count; k++) {
+        const Value *result = op->results.items[k / 2];
+        writer_take_chunk(writer, result->is_array ? NULL : value_bytes(result));
+    }
+    return first;
 }
 
 void write_if(Writer *writer, const Op *op) {
     writer_start_step(writer, op);
     declare_results(writer, op);
-    const int first_chunk = take_chunks(writer, 2 * op->results.count);
+    const int first_chunk = take_chunks(writer, op);
     listing_add(&writer->listing, "if (*%s) {", writer_value(writer, op->operands.items[0]));
     EACH(b, op->blocks) {
         const int mark = writer_enter_scope(writer);
@@ -81,7 +86,7 @@ void write_while(Writer *writer, const Op *op) {
     const Block *body = op->blocks.items[0];
     writer_start_step(writer, op);
     declare_results(writer, op);
-    const int first_chunk = take_chunks(writer, 2 * op->results.count);
+    const int first_chunk = take_chunks(writer, op);
     pass_values(writer, op, op->operands.items + 1, first_chunk);
     EACH(k, op->results) {
         map_put_pointer(&writer->codes, body->arguments.items[k],
@@ -125,7 +130,7 @@ static void write_array_reading(Writer *writer, const Op *op, const char *select
     listing_add(listing, "const void *%s;", data);
     listing_add(listing, "PDRT_TRY(pdrt_%s(context, %s, %s, %d, %s, %d, %s, &%s));",
                 op->definition->name, writer_value(writer, op->operands.items[0]), selection,
-                take_chunks(writer, 1), element_constant(writer, result->element),
+                writer_take_chunk(writer, NULL), element_constant(writer, result->element),
                 result->shape.rank, extents, data);
     const char *name = writer_name_value(writer, result);
     listing_declare(listing, name, "%s%s = %s;", writer_pointer_type(writer, result), name, data);
@@ -154,7 +159,7 @@ void write_array_op(Writer *writer, const Op *op) {
         const char *memory = c_identifier(&writer->identifiers, "memory");
         listing_add(listing, "char *%s;", memory);
         listing_add(listing, "PDRT_TRY(pdrt_reserve(context, %d, sizeof *%s, &%s));",
-                    take_chunks(writer, 1), name, memory);
+                    writer_take_chunk(writer, NULL), name, memory);
         listing_add(listing, "%s = (int64_t *)%s;", name, memory);
         listing_add(listing, "*%s = pdrt_array_length(%s);", name, array);
         return;

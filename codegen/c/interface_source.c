@@ -146,7 +146,7 @@ static void define_program(Text *text, const Module *module, const Steps *steps,
                 "    .array_count = %d,\n",
                 inputs, outputs, optional_lods, blob_fingerprint(steps), steps->weight_bytes,
                 isa == ISA_PORTABLE ? "any CPU" : isa_table[isa].title, labels, steps->labels.count,
-                steps->chunk_count, steps->array_count);
+                steps->chunk_bytes.count, steps->array_count);
     if (steps->trains) {
         text_printf(text,
                     "    .trains = 1,\n"

@@ -210,7 +210,7 @@ LoopFunction loop_function(LoopFunctions *functions, const FlatNest *flat, const
     const Shape extents = flat->nest.extents;
     Module *module = flat->nest.value->module;
     const double cost = fmin(1 + nest_cost(&flat->nest), (double)MAX_EXTENT);
-    const int shared = shared_axes(flat, cost);
+    const int shared = module->target == TARGET_BAREMETAL ? 0 : shared_axes(flat, cost);
     Body *body = body_create(flat);
     LoopFunction function = {.body = body, .grain = 1, .cost = (int64_t)cost};
     write_empty_check(body);

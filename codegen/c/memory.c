@@ -24,6 +24,14 @@ static int64_t add_field(Writer *writer, Text *fields, const char *pointer, cons
 void write_constant(Writer *writer, const Op *op) {
     const Value *value = op_result(op);
     Steps *steps = &writer->steps;
+    if (writer->module->target == TARGET_BAREMETAL) {
+        const char *array =
+            c_identifier(&writer->identifiers, value->name ? value->name : "constant");
+        map_put_pointer(&writer->codes, value,
+                        string_printf(writer->context, "pdrt_weight_%s", array));
+        PUSH(writer->context, &steps->tensors, (StoredTensor){value, 0, fixed_bytes(value)});
+        return;
+    }
     if (fixed_bytes(value) > 0) {
         PUSH(writer->context, &steps->tensors,
              (StoredTensor){value, steps->weight_bytes, fixed_bytes(value)});
@@ -44,6 +52,11 @@ void write_variable(Writer *writer, const Op *op) {
         steps->state_bytes += add_field(writer, &writer->state_fields, "state", variable.value);
     }
     PUSH(writer->context, &steps->variables, variable);
+}
+
+int writer_take_chunk(Writer *writer, const Dim *bytes) {
+    PUSH(writer->context, &writer->steps.chunk_bytes, bytes);
+    return writer->steps.chunk_bytes.count - 1;
 }
 
 /* The C for the address of each buffer of a segment. */
@@ -99,7 +112,7 @@ static void write_plan(Writer *writer, const Op *op, const char *memory, Strings
     listing_add(listing, "const int64_t %s[] = {%s};", sizes, strings_join(context, bytes));
     listing_add(listing, "int64_t %s[%d];", offsets, size_indices.count);
     listing_add(listing, "PDRT_TRY(pdrt_reserve_plan(context, %d, %d, %s, %s, %s, &%s));",
-                writer->steps.chunk_count++, size_indices.count, table, sizes, offsets, memory);
+                writer_take_chunk(writer, NULL), size_indices.count, table, sizes, offsets, memory);
 }
 
 void write_segment(Writer *writer, const Op *op) {
@@ -113,7 +126,7 @@ void write_segment(Writer *writer, const Op *op) {
         return;
     }
     listing_add(&writer->listing, "PDRT_TRY(pdrt_reserve(context, %d, %" PRId64 ", &%s));",
-                writer->steps.chunk_count++, op_integer(op, "bytes"), memory);
+                writer_take_chunk(writer, op_dim(op, "bytes")), op_integer(op, "bytes"), memory);
     EACH(k, offsets->dims) {
         PUSH(writer->context, addresses,
              string_printf(writer->context, "%s + %" PRId64, memory,

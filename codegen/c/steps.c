@@ -126,17 +126,17 @@ static void write_input_extent(Writer *writer, const Dim *dim, const char *exten
     listing_declare(&writer->listing, name, "const int64_t %s = %s;", name, extent);
 }
 
-static void write_input(Writer *writer, const Port *port, int number) {
+static void write_input(Writer *writer, const Port *port, const char *tensor) {
     Context *context = writer->context;
     const char *name = writer_name_value(writer, port->value);
-    listing_declare(&writer->listing, name, "%s%s = inputs[%d].data;",
-                    writer_pointer_type(writer, port->value), name, number);
+    listing_declare(&writer->listing, name, "%s%s = %s.data;",
+                    writer_pointer_type(writer, port->value), name, tensor);
     for (int axis = 0; axis < port->value->shape.rank; axis++) {
         write_input_extent(writer, port->value->shape.dims[axis],
-                           string_printf(context, "inputs[%d].shape[%d]", number, axis));
+                           string_printf(context, "%s.shape[%d]", tensor, axis));
     }
     for (int level = 0; level < port->lod_levels; level++) {
-        const char *offsets = string_printf(context, "inputs[%d].lod[%d]", number, level);
+        const char *offsets = string_printf(context, "%s.lod[%d]", tensor, level);
         name = writer_name_value(writer, port->lod[level]);
         listing_declare(&writer->listing, name, "const int64_t *%s = %s.values;", name, offsets);
         write_input_extent(writer, port->lod[level]->shape.dims[0],
@@ -144,16 +144,16 @@ static void write_input(Writer *writer, const Port *port, int number) {
     }
 }
 
-static void write_output(Writer *writer, const Port *port, int number) {
+static void write_output(Writer *writer, const Port *port, const char *tensor) {
     Listing *listing = &writer->listing;
-    listing_add(listing, "outputs[%d].data = %s;", number, writer_value(writer, port->value));
+    listing_add(listing, "%s.data = %s;", tensor, writer_value(writer, port->value));
     for (int axis = 0; axis < port->value->shape.rank; axis++) {
         const char *extent = writer_dim(writer, port->value->shape.dims[axis]).text;
-        listing_add(listing, "outputs[%d].shape[%d] = %s;", number, axis, extent);
+        listing_add(listing, "%s.shape[%d] = %s;", tensor, axis, extent);
     }
     for (int level = 0; level < port->lod_levels; level++) {
         const char *count = writer_dim(writer, port->lod[level]->shape.dims[0]).text;
-        listing_add(listing, "outputs[%d].lod[%d] = (pdrt_offsets){%s, %s};", number, level,
+        listing_add(listing, "%s.lod[%d] = (pdrt_offsets){%s, %s};", tensor, level,
                     writer_value(writer, port->lod[level]), count);
     }
 }
@@ -235,33 +235,55 @@ static const char *assemble(const Writer *writer) {
     return text_string(&text);
 }
 
+Writer *writer_create(Module *module) {
+    Context *context = module->context;
+    Writer *writer = NEW(context, Writer);
+    *writer =
+        (Writer){.module = module,
+                 .context = context,
+                 .steps = {.lod_is_optional = find_optional_lods(module)},
+                 .listing = {.context = context, .depth = 1},
+                 .functions = {{.context = context}, {.context = context}, &writer->identifiers},
+                 .weight_fields = {.context = context},
+                 .state_fields = {.context = context},
+                 .identifiers = {.context = context},
+                 .codes = {.context = context},
+                 .segments = {.context = context},
+                 .view_names = {.context = context}};
+    module_count_uses(module);
+    writer->steps.trains = writer->watches = module_commit_position(module) >= 0;
+    return writer;
+}
+
+void write_module(Writer *writer, Strings inputs, Strings outputs) {
+    const Module *module = writer->module;
+    EACH(k, module->inputs) {
+        write_input(writer, &module->inputs.items[k], inputs.items[k]);
+    }
+    write_block(writer, module->body);
+    listing_add(&writer->listing, "%s", "");
+    EACH(k, module->outputs) {
+        write_output(writer, &module->outputs.items[k], outputs.items[k]);
+    }
+    listing_add(&writer->listing, "return PDRT_OK;");
+}
+
+static Strings elements_of(Context *context, const char *array, int count) {
+    Strings elements = {0};
+    for (int k = 0; k < count; k++) {
+        PUSH(context, &elements, string_printf(context, "%s[%d]", array, k));
+    }
+    return elements;
+}
+
 Steps steps_generate(Module *module) {
     Context *context = module->context;
-    Writer writer = {.module = module,
-                     .context = context,
-                     .steps = {.lod_is_optional = find_optional_lods(module)},
-                     .listing = {.context = context, .depth = 1},
-                     .functions = {{.context = context}, {.context = context}, &writer.identifiers},
-                     .weight_fields = {.context = context},
-                     .state_fields = {.context = context},
-                     .identifiers = {.context = context},
-                     .codes = {.context = context},
-                     .segments = {.context = context},
-                     .view_names = {.context = context}};
-    module_count_uses(module);
-    listing_declare(&writer.listing, "weights", "const struct weights *weights = blob;");
-    writer.steps.trains = writer.watches = module_commit_position(module) >= 0;
-    listing_declare(&writer.listing, "state",
+    Writer *writer = writer_create(module);
+    listing_declare(&writer->listing, "weights", "const struct weights *weights = blob;");
+    listing_declare(&writer->listing, "state",
                     "struct state *state = pdrt_variable_memory(context);");
-    EACH(k, module->inputs) {
-        write_input(&writer, &module->inputs.items[k], k);
-    }
-    write_block(&writer, module->body);
-    listing_add(&writer.listing, "%s", "");
-    EACH(k, module->outputs) {
-        write_output(&writer, &module->outputs.items[k], k);
-    }
-    listing_add(&writer.listing, "return PDRT_OK;");
-    writer.steps.source = assemble(&writer);
-    return writer.steps;
+    write_module(writer, elements_of(context, "inputs", module->inputs.count),
+                 elements_of(context, "outputs", module->outputs.count));
+    writer->steps.source = assemble(writer);
+    return writer->steps;
 }

@@ -24,6 +24,10 @@ typedef struct Writer {
     Map view_names;              /* by unnamed value: the name of a view of it */
 } Writer;
 
+Writer *writer_create(Module *module);
+/* Lists the whole function's statements. `inputs` and `outputs` hold the C for each port. */
+void write_module(Writer *writer, Strings inputs, Strings outputs);
+
 /* The name of a new variable, which from now on stands for a value or an atom. */
 const char *writer_name_value(Writer *writer, const Value *value);
 const char *writer_name_symbol(Writer *writer, const Atom *symbol);
@@ -54,6 +58,8 @@ void write_block(Writer *writer, const Block *block);
 /* memory.c */
 void write_constant(Writer *writer, const Op *op);
 void write_variable(Writer *writer, const Op *op);
+/* The number of a new chunk. `bytes` is NULL if only a run can tell its size. */
+int writer_take_chunk(Writer *writer, const Dim *bytes);
 void write_segment(Writer *writer, const Op *op);
 /* Declares a pointer to each result's buffer. */
 void write_buffers(Writer *writer, const Op *op);

@@ -5,6 +5,8 @@
 #ifndef PDRT_ARITHMETIC_H
 #define PDRT_ARITHMETIC_H
 
+#include "kernels/cpu/widest_real.h"
+
 #include <math.h>
 #include <stdint.h>
 
@@ -47,11 +49,6 @@ static inline int64_t pdrt_modulo(int64_t left, int64_t right) {
     return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
 }
 
-static inline double pdrt_real_modulo(double left, double right) {
-    const double rest = fmod(left, right);
-    return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
-}
-
 /* A negative exponent gives the truncated reciprocal. */
 static inline int64_t pdrt_power(int64_t base, int64_t exponent) {
     if (exponent < 0) {
@@ -80,19 +77,6 @@ static inline float pdrt_minf(float left, float right) {
 
 static inline float pdrt_maxf(float left, float right) {
     return left < right ? right : left;
-}
-
-static inline double pdrt_mind(double left, double right) {
-    return right < left ? right : left;
-}
-
-static inline double pdrt_maxd(double left, double right) {
-    return left < right ? right : left;
-}
-
-/* What does not fit, a NaN included, gives the least integer, as it does in Paddle on x86. */
-static inline int64_t pdrt_truncate(double real) {
-    return real >= -0x1p63 && real < 0x1p63 ? (int64_t)real : INT64_MIN;
 }
 
 #endif

@@ -46,12 +46,4 @@ static inline float pdrt_reduce_maxf(float total, float item) {
     return item > total || item != item ? item : total;
 }
 
-static inline double pdrt_reduce_mind(double total, double item) {
-    return item < total || item != item ? item : total;
-}
-
-static inline double pdrt_reduce_maxd(double total, double item) {
-    return item > total || item != item ? item : total;
-}
-
 #endif
