@@ -8,6 +8,7 @@
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/verify.h"
+#include "support/text.h"
 
 /* The comments before the version line must fit in this, so that no large program is read twice. */
 enum { SNIFFED_BYTES = 65536 };
@@ -82,6 +83,11 @@ static void require_elements(const Module *module, const Block *block) {
 }
 
 bool model_needs_pass(const Options *options, const Pass *pass) {
+    EACH(i, options->skipped_passes) {
+        if (string_equals(options->skipped_passes.items[i], pass->name)) {
+            return false;
+        }
+    }
     return (pass->targets >> options_target(options) & 1U) &&
            (pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level);
 }

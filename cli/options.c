@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "codegen/c/names.h"
+#include "passes/pipeline.h"
 #include "support/text.h"
 
 typedef enum FlagKind {
@@ -38,9 +39,19 @@ static const Flag flags[] = {
     {"--ops", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(lists_ops),
      "list the ops that pdcc supports, with no MODEL"},
     {"--after", "PASS", FLAGS_IR, FLAG_STRING, AT(after),
-     "print after this pass, or after 'all'; default: import"},
+     "a pass, 'all', or 'saved' for Paddle's ops; default: import"},
     {"--passes", "A,B", FLAGS_IR, FLAG_STRING, AT(passes), "run just these passes, then print"},
-    {"--format", "text", FLAGS_IR, FLAG_STRING, AT(format), "the form to print"},
+    {"--format", "text|dot|html", FLAGS_IR, FLAG_STRING, AT(format),
+     "text (the default), a Graphviz graph, or a page to browse"},
+    {"--profile", "FILE", FLAGS_IR, FLAG_STRING, AT(profile),
+     "for the page: what 'pdcc run --profile' printed"},
+    {"--input", "IN.npz", FLAGS_RECORD, FLAG_STRING, AT(recorded_input), "what to feed the model"},
+    {"--params", "PATH", FLAGS_RECORD, FLAG_STRING, AT(params),
+     "the weights, if they are not beside the program"},
+    {"--python", "PATH", FLAGS_RECORD, FLAG_STRING, AT(python),
+     "a Python that has Paddle; default: python3"},
+    {"--script", NULL, FLAGS_RECORD, FLAG_SWITCH, AT(prints_script),
+     "print the script, to run it elsewhere; takes no MODEL"},
     {"--input", "FILE", FLAGS_INPUT, FLAG_FORWARDED, 0, "IN.npz, or NAME=FILE.npy (repeatable)"},
     {"--expect", "OUT.npz", FLAGS_VERIFY, FLAG_STRING, AT(expect), "the outputs to compare with"},
     {"--rtol", "R", FLAGS_VERIFY, FLAG_REAL, AT(relative_tolerance),
@@ -82,6 +93,8 @@ static const Flag flags[] = {
     {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
     {"-O1", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run the basic optimisations too"},
     {"-O2", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run every pass (the default)"},
+    {"--skip-pass", "PASS", FLAGS_LEVEL, FLAG_LIST, AT(skipped_passes),
+     "leave out this optimisation (repeatable)"},
     {"--blas", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(uses_blas),
      "have OpenBLAS do the large matrix products"},
     {"--name", "NAME", FLAGS_TARGET, FLAG_STRING, AT(name),
@@ -96,13 +109,17 @@ static const Flag flags[] = {
 
 static const Flag *find_flag(Context *context, const Command *command, const char *name) {
     name = string_equals(name, "-h") ? "--help" : name;
+    bool is_known = false;
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         if (string_equals(flags[i].name, name)) {
-            if (!(flags[i].groups & command->flag_groups)) {
-                context_fail(context, "%s does not apply to 'pdcc %s'", name, command->name);
+            if (flags[i].groups & command->flag_groups) {
+                return &flags[i];
             }
-            return &flags[i];
+            is_known = true;
         }
+    }
+    if (is_known) {
+        context_fail(context, "%s does not apply to 'pdcc %s'", name, command->name);
     }
     context_fail(context, "unknown option '%s'", name);
 }
@@ -193,8 +210,21 @@ static int parse_flag(Context *context, Options *options, int count, char *const
     return 1 + takes_next;
 }
 
+static void check_skipped_pass(Context *context, const char *name) {
+    Text names = {.context = context};
+    for (const Pass *pass = pipeline; pass < pipeline + pipeline_length; pass++) {
+        if (pass_is_optional(pass)) {
+            if (string_equals(pass->name, name)) {
+                return;
+            }
+            text_printf(&names, "%s%s", names.length > 0 ? ", " : "", pass->name);
+        }
+    }
+    context_fail(context, "--skip-pass cannot be '%s'; it takes %s", name, text_string(&names));
+}
+
 static void check(Context *context, const Options *options) {
-    if (!options->model && !options->lists_ops) {
+    if (!options->model && !options->lists_ops && !options->prints_script) {
         context_fail(context, "no MODEL is given");
     }
     if (name_problem(options->name)) {
@@ -212,6 +242,9 @@ static void check(Context *context, const Options *options) {
     }
     if (options->tuning.loss && !options->frontend.trains) {
         context_fail(context, "--loss needs --train");
+    }
+    EACH(i, options->skipped_passes) {
+        check_skipped_pass(context, options->skipped_passes.items[i]);
     }
     tuning_check_options(context, &options->tuning);
     frontend_check_options(context, &options->frontend);

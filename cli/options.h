@@ -19,6 +19,7 @@ enum {
     FLAGS_INPUT = 1 << 6,
     FLAGS_RUN = 1 << 7,
     FLAGS_VERIFY = 1 << 8,
+    FLAGS_RECORD = 1 << 15,
     FLAGS_TRAIN = 1 << 9
 };
 
@@ -33,6 +34,7 @@ typedef struct Options {
     FrontendOptions frontend;
     TuningOptions tuning;
     int level;
+    Strings skipped_passes;
     bool uses_blas;
     const char *name;
     const char *target;
@@ -46,6 +48,10 @@ typedef struct Options {
     const char *after;
     const char *passes;
     const char *format;
+    const char *profile;
+    const char *recorded_input;
+    const char *python;
+    bool prints_script;
     Strings program_arguments; /* for the built program */
     const char *weights;
     const char *expect;

@@ -2,9 +2,9 @@
 
 set(generated_directory ${PROJECT_BINARY_DIR}/generated)
 
-# The files that ship inside the output are embedded in the compiler as strings.
+# The files that pdcc writes out, such as those that ship in its output, are embedded as strings.
 file(GLOB_RECURSE shipped_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  runtime/*.c runtime/*.h kernels/*.c kernels/*.h kernels/*.inc)
+  runtime/*.c runtime/*.h kernels/*.c kernels/*.h kernels/*.inc views/page/* cli/*.py)
 file(CONFIGURE OUTPUT ${generated_directory}/shipped_files.txt CONTENT "${shipped_files}")
 add_custom_command(
   OUTPUT ${generated_directory}/embedded.c
@@ -27,7 +27,10 @@ target_compile_definitions(pdcc_cli PUBLIC PDCC_VERSION="${PROJECT_VERSION}")
 pdcc_library(passes)
 target_link_libraries(pdcc_passes PUBLIC pdcc_ir)
 
-target_link_libraries(pdcc_cli PUBLIC pdcc_frontend pdcc_passes pdcc_codegen pdcc_npz)
+pdcc_library(views)
+target_link_libraries(pdcc_views PUBLIC pdcc_frontend pdcc_codegen)
+
+target_link_libraries(pdcc_cli PUBLIC pdcc_views pdcc_frontend pdcc_passes pdcc_codegen pdcc_npz)
 add_executable(pdcc cli/main.c)
 target_link_libraries(pdcc PRIVATE pdcc_cli)
 # The generator expression keeps it at the top with a multi-configuration generator too.

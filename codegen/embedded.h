@@ -1,4 +1,4 @@
-/* The files under runtime/ and kernels/, as they were when the compiler was built. */
+/* The files that pdcc writes out, such as runtime/ and kernels/, as they were when it was built. */
 #ifndef CODEGEN_EMBEDDED_H
 #define CODEGEN_EMBEDDED_H
 

@@ -14,6 +14,9 @@ typedef struct FrontendOptions {
     bool trains;      /* --train */
     double clip_norm; /* --clip-norm, or 0 */
     int64_t seed;     /* --seed */
+    Strings taps;     /* variables to give as outputs too, where they hold a tensor */
+    /* Makes each unsupported op a call of no real kernel, so that the rest can be measured. */
+    bool has_stand_ins;
 } FrontendOptions;
 
 /* Fails if a value is malformed, whatever the model: that is wrong usage. */

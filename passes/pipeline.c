@@ -39,6 +39,11 @@ const Pass pipeline[] = {
 
 const int pipeline_length = COUNT_OF(pipeline);
 
+/* Without kernels, their ops run as the loops that define them. */
+bool pass_is_optional(const Pass *pass) {
+    return pass->level > 0 || pass->run == select_kernels;
+}
+
 void pass_run(const Pass *pass, Module *module) {
     pass->run(module);
     remove_dead_code(module);

@@ -18,6 +18,9 @@ typedef struct Pass {
 extern const Pass pipeline[];
 extern const int pipeline_length;
 
+/* Whether a module still compiles, and means the same, without it. */
+bool pass_is_optional(const Pass *pass);
+
 /* Runs one pass, removes the dead code that it leaves, and verifies the module. */
 void pass_run(const Pass *pass, Module *module);
 

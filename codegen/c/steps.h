@@ -24,8 +24,9 @@ typedef struct Steps {
      * those under kernels/ are, with pdrt_ prefixes and includes from the project's root. It holds
      * no parameter's value, so its hash serves as the graph's fingerprint. */
     const char *source;
-    Strings labels;   /* one per step */
-    Dims chunk_bytes; /* one per chunk: its size, or NULL */
+    Strings labels;         /* one per step */
+    VECTOR(const Op *) ops; /* the same */
+    Dims chunk_bytes;       /* one per chunk: its size, or NULL */
     int array_count;
     bool *lod_is_optional; /* one per input */
     VECTOR(StoredTensor) tensors;

@@ -104,6 +104,7 @@ static const char *result_name(const Writer *writer, const Op *op) {
 void writer_enter_step(Writer *writer, const Op *op) {
     const char *name = result_name(writer, op);
     listing_add(&writer->listing, "pdrt_step(context, %d);", writer->steps.labels.count);
+    PUSH(writer->context, &writer->steps.ops, op);
     PUSH(writer->context, &writer->steps.labels,
          name ? string_printf(writer->context, "%s = %s", name, origin_of(op)) : origin_of(op));
 }
