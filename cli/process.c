@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/progress.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -108,7 +109,7 @@ int process_run(Context *context, Strings command) {
     return WEXITSTATUS(status);
 }
 
-int process_run_all(Context *context, CommandLines commands) {
+int process_run_all(Context *context, CommandLines commands, const char *task) {
     const long cores = sysconf(_SC_NPROCESSORS_ONLN);
     pid_t *children = NEW_ARRAY(context, pid_t, commands.count);
     int started = 0;
@@ -123,6 +124,7 @@ int process_run_all(Context *context, CommandLines commands) {
             started++;
             continue;
         }
+        progress_show("%s: %d of %d done", task, started - running, commands.count);
         int status = 0;
         const pid_t ended = await(context, -1, &status);
         for (int i = 0; i < started; i++) {

@@ -27,7 +27,8 @@ const char *process_find_program(Context *context, const char *name);
 int process_run(Context *context, Strings command);
 
 /* Runs the commands in order, as many at once as there are cores. After one exits with a status
- * other than 0 it starts no more, and returns that one's index. Otherwise it returns -1. */
-int process_run_all(Context *context, CommandLines commands);
+ * other than 0 it starts no more, and returns that one's index. Otherwise it returns -1.
+ * The status line says `task`, and how far it is. */
+int process_run_all(Context *context, CommandLines commands, const char *task);
 
 #endif

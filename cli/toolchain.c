@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "cli/cache.h"
+#include "cli/exports.h"
 #include "cli/process.h"
+#include "cli/progress.h"
 #include "support/text.h"
 
 #if defined(__x86_64__)
@@ -23,6 +25,8 @@
 #else
 #define LINKER_FLAGS "-Wl,--gc-sections -lm -lpthread"
 #endif
+
+#define SHARED_FLAGS "-fPIC -fno-semantic-interposition"
 
 /* One source to be compiled. */
 typedef struct Unit {
@@ -202,7 +206,8 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
         PUSH(context, &commands, command);
         PUSH(context, &compiled, unit);
     }
-    const int failed = process_run_all(context, commands);
+    const int failed = process_run_all(context, commands, "compiling C");
+    progress_clear();
     EACH(i, compiled) {
         if (i == failed) {
             context_fail(context, "'%s' could not compile %s; 'pdcc emit' writes that file",
@@ -214,8 +219,10 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
     }
 }
 
-static const char *link_program(const Toolchain *toolchain, const Package *package, Units units) {
+static const char *link_program(const Toolchain *toolchain, const Package *package, Units units,
+                                Strings flags) {
     Context *context = toolchain->context;
+    progress_show("linking");
     const char *program = path_join(context, toolchain->scratch, "program");
     Strings command = start_command(toolchain);
     PUSH(context, &command, "-o");
@@ -223,10 +230,15 @@ static const char *link_program(const Toolchain *toolchain, const Package *packa
     EACH(i, units) {
         PUSH(context, &command, units.items[i].object);
     }
+    EACH(i, flags) {
+        PUSH(context, &command, flags.items[i]);
+    }
     words_append(context, &command, package->needs_blas ? "-lopenblas" : "");
     words_append(context, &command, LINKER_FLAGS);
     words_append(context, &command, environment_get("LDFLAGS"));
-    if (process_run(context, command) != 0) {
+    const int status = process_run(context, command);
+    progress_clear();
+    if (status != 0) {
         context_fail(context, "'%s' could not link the program", toolchain->compiler.items[0]);
     }
     return program;
@@ -235,7 +247,28 @@ static const char *link_program(const Toolchain *toolchain, const Package *packa
 const char *toolchain_build(const Toolchain *toolchain, const Package *package) {
     const Units units = list_units(toolchain, package);
     compile(toolchain, package, units, true);
-    return link_program(toolchain, package, units);
+    return link_program(toolchain, package, units, (Strings){0});
+}
+
+const char *toolchain_build_shared(const Toolchain *toolchain, const Package *package,
+                                   const char *file_name) {
+    Context *context = toolchain->context;
+    Toolchain shared = *toolchain;
+    shared.compiler = start_command(toolchain);
+    words_append(context, &shared.compiler, SHARED_FLAGS);
+    digest_add_string(&shared.identity, SHARED_FLAGS);
+    const Units units = list_units(&shared, package);
+    compile(&shared, package, units, true);
+
+    const char *script = exports_script(package);
+    const char *script_path = path_join(context, shared.scratch, "exports.map");
+    file_write(context, script_path, script, strlen(script));
+    Strings flags = {0};
+    words_append(context, &flags, "-shared -Xlinker");
+    PUSH(context, &flags, string_printf(context, "--version-script=%s", script_path));
+    PUSH(context, &flags, "-Xlinker");
+    PUSH(context, &flags, string_printf(context, "-soname=%s", file_name));
+    return link_program(&shared, package, units, flags);
 }
 
 const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package) {
@@ -248,7 +281,7 @@ const char *toolchain_build_cached(const Toolchain *toolchain, const Package *pa
     const char *program = cache_find(toolchain->context, key, ".run");
     if (!program) {
         compile(toolchain, package, units, false);
-        program = link_program(toolchain, package, units);
+        program = link_program(toolchain, package, units, (Strings){0});
         cache_store(toolchain->context, key, ".run", program);
     }
     return program;

@@ -23,4 +23,9 @@ Toolchain toolchain_find(Context *context, const Options *options);
 const char *toolchain_build(const Toolchain *toolchain, const Package *package);
 const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package);
 
+/* Takes a package without the driver, and returns the path of a shared library that has the weights
+ * and exports only the API. Programs that link with it will look for it as `file_name`. */
+const char *toolchain_build_shared(const Toolchain *toolchain, const Package *package,
+                                   const char *file_name);
+
 #endif

@@ -22,6 +22,7 @@ target_sources(pdcc_codegen PRIVATE ${generated_directory}/embedded.c)
 target_link_libraries(pdcc_codegen PUBLIC pdcc_ir PRIVATE pdcc_runtime)
 
 pdcc_library(cli)
+target_link_libraries(pdcc_cli PRIVATE Threads::Threads)
 target_compile_definitions(pdcc_cli PUBLIC PDCC_VERSION="${PROJECT_VERSION}")
 
 pdcc_library(passes)
