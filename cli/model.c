@@ -92,8 +92,8 @@ bool model_needs_pass(const Options *options, const Pass *pass) {
            (pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level);
 }
 
-Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver) {
-    Module *module = model_load(context, options);
+Package *model_finish(Module *module, const Options *options, Isa isa, bool with_driver) {
+    Context *context = module->context;
     const char *place = context_set_place(context, options->model);
     require_elements(module, module->body);
     for (int i = 0; i < pipeline_length; i++) {
@@ -104,4 +104,8 @@ Package *model_compile(Context *context, const Options *options, Isa isa, bool w
     Package *package = package_create(module, (PackageOptions){options->name, isa, with_driver});
     context_set_place(context, place);
     return package;
+}
+
+Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver) {
+    return model_finish(model_load(context, options), options, isa, with_driver);
 }

@@ -14,7 +14,9 @@ Module *model_load(Context *context, const Options *options);
 
 bool model_needs_pass(const Options *options, const Pass *pass);
 
-/* Loads it, runs the passes that it needs and generates the output. */
+/* Runs the passes that a module needs, and generates the output. */
+Package *model_finish(Module *module, const Options *options, Isa isa, bool with_driver);
+/* Loads it first. */
 Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver);
 
 #endif

@@ -46,6 +46,14 @@ static const Flag flags[] = {
     {"--profile", "FILE", FLAGS_IR, FLAG_STRING, AT(profile),
      "for the page: what 'pdcc run --profile' printed"},
     {"--input", "IN.npz", FLAGS_RECORD, FLAG_STRING, AT(recorded_input), "what to feed the model"},
+    {"--python", "PATH", FLAGS_PROJECT, FLAG_STRING, AT(python),
+     "a Python that has PaddleRec, to export a model.py once"},
+    {"--resume", NULL, FLAGS_PROJECT, FLAG_SWITCH, AT(resumes),
+     "go on from the latest checkpoint, if there is one"},
+    {"--init-from", "DIR", FLAGS_PROJECT, FLAG_STRING, AT(init_from),
+     "start from these weights, with a fresh optimizer"},
+    {"--log", "FILE.jsonl", FLAGS_PROJECT, FLAG_STRING, AT(log),
+     "write a line of JSON for each batch, epoch and save"},
     {"--params", "PATH", FLAGS_RECORD, FLAG_STRING, AT(params),
      "the weights, if they are not beside the program"},
     {"--python", "PATH", FLAGS_RECORD, FLAG_STRING, AT(python),
@@ -66,8 +74,8 @@ static const Flag flags[] = {
      "the weights, if they are not beside the program"},
     {"--startup", "PROGRAM", FLAGS_MODEL, FLAG_STRING, AT(startup),
      "take the weights from a run of this startup program"},
-    {"--seed", "N", FLAGS_MODEL, FLAG_INTEGER, AT(frontend.seed),
-     "draw other random numbers, in that program too"},
+    {"--seed", "N", FLAGS_MODEL | FLAGS_PROJECT, FLAG_INTEGER, AT(frontend.seed),
+     "draw other random numbers, in a startup program too"},
     {"--train", NULL, FLAGS_TRAIN, FLAG_SWITCH, AT(frontend.trains),
      "compile a training step, which keeps the variables"},
     {"--clip-norm", "R", FLAGS_TRAIN, FLAG_REAL, AT(frontend.clip_norm),
@@ -88,7 +96,7 @@ static const Flag flags[] = {
      "output this instead of the saved outputs (repeatable)"},
     {"--shape", "NAME=DIMS", FLAGS_MODEL, FLAG_LIST, AT(frontend.shapes),
      "an input's sizes, as in x=1,3,32..960/32,? (repeatable)"},
-    {"--op", "TYPE=FILE.c", FLAGS_MODEL, FLAG_LIST, AT(frontend.user_ops),
+    {"--op", "TYPE=FILE.c", FLAGS_MODEL | FLAGS_PROJECT, FLAG_LIST, AT(frontend.user_ops),
      "your own implementation of an op (repeatable)"},
     {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
     {"-O1", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run the basic optimisations too"},
@@ -223,9 +231,14 @@ static void check_skipped_pass(Context *context, const char *name) {
     context_fail(context, "--skip-pass cannot be '%s'; it takes %s", name, text_string(&names));
 }
 
+/* What the command calls its one operand. */
+static const char *operand(const Command *command) {
+    return command->flag_groups & FLAGS_PROJECT ? "CONFIG" : "MODEL";
+}
+
 static void check(Context *context, const Options *options) {
     if (!options->model && !options->lists_ops && !options->prints_script) {
-        context_fail(context, "no MODEL is given");
+        context_fail(context, "no %s is given", operand(options->command));
     }
     if (name_problem(options->name)) {
         context_fail(context, "--name cannot be '%s': %s", options->name,
@@ -263,8 +276,8 @@ Options options_parse(Context *context, const Command *command, int count, char 
         } else if (takes_flags && words[i][0] == '-') {
             i += parse_flag(context, &options, count - i, words + i);
         } else if (options.model) {
-            context_fail(context, "expected one MODEL, found '%s' and '%s'", options.model,
-                         words[i]);
+            context_fail(context, "expected one %s, found '%s' and '%s'", operand(command),
+                         options.model, words[i]);
         } else {
             options.model = words[i++];
         }

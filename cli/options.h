@@ -20,7 +20,8 @@ enum {
     FLAGS_RUN = 1 << 7,
     FLAGS_VERIFY = 1 << 8,
     FLAGS_RECORD = 1 << 15,
-    FLAGS_TRAIN = 1 << 9
+    FLAGS_TRAIN = 1 << 9,
+    FLAGS_PROJECT = 1 << 20
 };
 
 typedef struct Command Command;
@@ -57,6 +58,9 @@ typedef struct Options {
     const char *expect;
     double relative_tolerance;
     double absolute_tolerance;
+    bool resumes;
+    const char *init_from;
+    const char *log;
 } Options;
 
 struct Command {

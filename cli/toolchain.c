@@ -250,13 +250,18 @@ const char *toolchain_build(const Toolchain *toolchain, const Package *package) 
     return link_program(toolchain, package, units, (Strings){0});
 }
 
+static Toolchain for_libraries(const Toolchain *toolchain) {
+    Toolchain shared = *toolchain;
+    shared.compiler = start_command(toolchain);
+    words_append(shared.context, &shared.compiler, SHARED_FLAGS);
+    digest_add_string(&shared.identity, SHARED_FLAGS);
+    return shared;
+}
+
 const char *toolchain_build_shared(const Toolchain *toolchain, const Package *package,
                                    const char *file_name) {
     Context *context = toolchain->context;
-    Toolchain shared = *toolchain;
-    shared.compiler = start_command(toolchain);
-    words_append(context, &shared.compiler, SHARED_FLAGS);
-    digest_add_string(&shared.identity, SHARED_FLAGS);
+    const Toolchain shared = for_libraries(toolchain);
     const Units units = list_units(&shared, package);
     compile(&shared, package, units, true);
 
@@ -271,7 +276,7 @@ const char *toolchain_build_shared(const Toolchain *toolchain, const Package *pa
     return link_program(&shared, package, units, flags);
 }
 
-const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package) {
+static const char *link_cached(const Toolchain *toolchain, const Package *package, Strings flags) {
     const Units units = list_units(toolchain, package);
     Digest key = {0};
     EACH(i, units) {
@@ -281,8 +286,19 @@ const char *toolchain_build_cached(const Toolchain *toolchain, const Package *pa
     const char *program = cache_find(toolchain->context, key, ".run");
     if (!program) {
         compile(toolchain, package, units, false);
-        program = link_program(toolchain, package, units, (Strings){0});
+        program = link_program(toolchain, package, units, flags);
         cache_store(toolchain->context, key, ".run", program);
     }
     return program;
+}
+
+const char *toolchain_build_cached(const Toolchain *toolchain, const Package *package) {
+    return link_cached(toolchain, package, (Strings){0});
+}
+
+const char *toolchain_build_loadable(const Toolchain *toolchain, const Package *package) {
+    const Toolchain shared = for_libraries(toolchain);
+    Strings flags = {0};
+    words_append(shared.context, &flags, "-shared -Wl,-Bsymbolic");
+    return link_cached(&shared, package, flags);
 }

@@ -28,4 +28,7 @@ const char *toolchain_build_cached(const Toolchain *toolchain, const Package *pa
 const char *toolchain_build_shared(const Toolchain *toolchain, const Package *package,
                                    const char *file_name);
 
+/* The same without the weights, and cached, for pdcc itself to load. */
+const char *toolchain_build_loadable(const Toolchain *toolchain, const Package *package);
+
 #endif
