@@ -1,4 +1,4 @@
-/* Gathers the generated files and the shipped ones that they need, and writes them out. */
+/* Makes the package of a hosted target, and writes packages out. */
 #include "codegen/package.h"
 
 #include <stdio.h>
@@ -6,117 +6,11 @@
 
 #include "codegen/blob.h"
 #include "codegen/c/interface.h"
-#include "codegen/c/names.h"
 #include "codegen/embedded.h"
+#include "codegen/gatherer.h"
 #include "support/text.h"
 
-#define ISA_HEADER "kernels/simd/isa.h"
 #define BLAS_HEADER "kernels/cpu/blas_gemm.h"
-
-/* Until it is added to the package, a file is known by its path in the project. */
-typedef struct Gatherer {
-    Context *context;
-    Package *package;
-    Map available; /* texts by path */
-    Map added;     /* files by path */
-    Map names;     /* paths by the name in the package */
-} Gatherer;
-
-/* The first line of each source, by which a later package knows it for one of its own. */
-static const char *banner(const Package *package) {
-    return string_printf(package->context, "/* Written by pdcc for the model \"%s\". */\n",
-                         package->options.name);
-}
-
-static const char *flat_name(const Package *package, const char *path) {
-    return string_printf(package->context, "%s_%s", package->options.name, path_name(path));
-}
-
-static PackageFile *ship(Gatherer *gatherer, const char *path);
-
-typedef struct Includer {
-    Gatherer *gatherer;
-    PackageFile *file;
-} Includer;
-
-static const char *include(const char *path, void *state) {
-    const Includer *includer = state;
-    PackageFile *included = ship(includer->gatherer, path);
-    if (!included) {
-        context_fail(includer->gatherer->context,
-                     "%s includes \"%s\", which is not part of pdcc's runtime or kernels",
-                     includer->file->name, path);
-    }
-    PUSH(includer->gatherer->context, &includer->file->includes, included);
-    return included->name;
-}
-
-static PackageFile *add_file(Gatherer *gatherer, const char *path, const char *name, FileRole role,
-                             const char *text) {
-    Context *context = gatherer->context;
-    Package *package = gatherer->package;
-    if (map_get(&gatherer->names, name)) {
-        context_fail(context, "'%s' and '%s' would both be written as %s; rename one", path,
-                     (const char *)map_get(&gatherer->names, name), name);
-    }
-    map_put(&gatherer->names, name, path);
-    PackageFile *file = NEW(context, PackageFile);
-    *file = (PackageFile){.name = name, .role = role, .is_compiled = string_ends_with(name, ".c")};
-    map_put(&gatherer->added, path, file);
-    PUSH(context, &package->files, file);
-    Includer includer = {gatherer, file};
-    const char *renamed = source_rename(context, text, package->options.name, include, &includer);
-    file->text = string_printf(context, "%s%s", banner(package), renamed);
-    return file;
-}
-
-static const char *fix_isa(Context *context, Isa isa, const char *header) {
-    if (isa == ISA_PORTABLE) {
-        return header;
-    }
-    const IsaDefinition *definition = &isa_table[isa];
-    Text text = {.context = context};
-    if (definition->condition) {
-        text_printf(&text, "#if !(%s)\n", definition->condition);
-        text_printf(&text, "#error \"These sources need %s. Emit them with --target portable.\"\n",
-                    definition->title);
-        text_append(&text, "#endif\n");
-    }
-    if (definition->macro) {
-        text_printf(&text, "#define %s 1\n", definition->macro);
-    }
-    text_printf(&text, "\n%s", header);
-    return text_string(&text);
-}
-
-/* Adds a shipped file unless it is there, and with a header its source. NULL if there is none. */
-static PackageFile *ship(Gatherer *gatherer, const char *path) {
-    PackageFile *file = map_get(&gatherer->added, path);
-    const char *text = map_get(&gatherer->available, path);
-    if (file || !text) {
-        return file;
-    }
-    if (string_equals(path, ISA_HEADER)) {
-        text = fix_isa(gatherer->context, gatherer->package->options.isa, text);
-    }
-    const FileRole role = string_starts_with(path, "runtime/") ? FILE_RUNTIME : FILE_KERNEL;
-    file = add_file(gatherer, path, flat_name(gatherer->package, path), role, text);
-    if (string_ends_with(path, ".h")) {
-        ship(gatherer, string_printf(gatherer->context, "%.*sc", (int)strlen(path) - 1, path));
-    }
-    return file;
-}
-
-static void offer_user_kernel(Gatherer *gatherer, const UserKernel *kernel) {
-    Context *context = gatherer->context;
-    const char *header = string_printf(context, "kernels/cpu/%s.h", kernel->name);
-    if (map_get(&gatherer->available, header)) {
-        context_fail(context, "there is already a kernel named '%s'", kernel->name);
-    }
-    map_put(&gatherer->available, header, kernel->header);
-    map_put(&gatherer->available, string_printf(context, "kernels/cpu/%s.c", kernel->name),
-            kernel->source);
-}
 
 /* Whatever else is needed comes with the headers that include it. */
 static void ship_runtime(Gatherer *gatherer, bool trains) {
@@ -124,14 +18,14 @@ static void ship_runtime(Gatherer *gatherer, bool trains) {
         const char *path = embedded_files[i].path;
         if (string_starts_with(path, "runtime/core/") ||
             string_starts_with(path, "runtime/hosted/")) {
-            ship(gatherer, path);
+            gatherer_ship(gatherer, path);
         }
     }
     if (trains) {
-        ship(gatherer, "runtime/train/save.c");
+        gatherer_ship(gatherer, "runtime/train/save.c");
     }
     if (gatherer->package->options.with_driver) {
-        ship(gatherer, trains ? "runtime/train/trainer.c" : "runtime/driver/main.c");
+        gatherer_ship(gatherer, trains ? "runtime/train/trainer.c" : "runtime/driver/main.c");
     }
 }
 
@@ -173,7 +67,7 @@ static void add_wrapper(Gatherer *gatherer, const PackageFile *source, const Isa
                                      "#endif\n",
                                      source->name, isa->title, isa->condition, isa->macro,
                                      (const char *)map_get(&gatherer->names, source->name));
-    add_file(gatherer, name, name, source->role, text);
+    gatherer_add(gatherer, name, name, source->role, text);
 }
 
 static void add_wrappers(Gatherer *gatherer) {
@@ -192,46 +86,39 @@ static void add_wrappers(Gatherer *gatherer) {
     }
 }
 
-Package *package_create(Module *module, PackageOptions options) {
+Package *package_create_around(const Module *module, const Steps *steps, const Package *inner,
+                               PackageOptions options) {
     Context *context = module->context;
-    const Steps steps = steps_generate(module);
-    Package *package = NEW(context, Package);
-    *package = (Package){.context = context,
-                         .options = options,
-                         .macro_prefix = name_in_capitals(context, options.name),
-                         .weights_name = string_printf(context, "%s.weights", options.name),
-                         .weights = blob_create(context, &steps)};
-    Gatherer gatherer = {
-        context, package, {.context = context}, {.context = context}, {.context = context}};
-    for (int i = 0; i < embedded_file_count; i++) {
-        map_put(&gatherer.available, embedded_files[i].path, embedded_files[i].text);
+    Gatherer gatherer = gatherer_start(module, options);
+    Package *package = gatherer.package;
+    package->weights_name = string_printf(context, "%s.weights", options.name);
+    package->weights = blob_create(context, steps);
+    if (inner) {
+        gatherer_adopt(&gatherer, inner);
     }
-    EACH(i, module->user_kernels) {
-        offer_user_kernel(&gatherer, &module->user_kernels.items[i]);
-    }
-
     const char *header = string_printf(context, "%s.h", options.name);
     const char *source = string_printf(context, "%s.c", options.name);
-    add_file(&gatherer, "generated/steps.c", flat_name(package, "steps.c"), FILE_STEPS,
-             steps.source);
-    add_file(&gatherer, header, header, FILE_PROGRAM,
-             interface_header(module, &steps, options.name));
-    add_file(&gatherer, source, source, FILE_PROGRAM, interface_source(module, &steps, package));
+    gatherer_add(&gatherer, "generated/steps.c", package_file_name(package, "steps.c"), FILE_STEPS,
+                 steps->source);
+    gatherer_add(&gatherer, header, header, FILE_PROGRAM,
+                 interface_header(module, steps, options.name));
+    gatherer_add(&gatherer, source, source, FILE_PROGRAM, interface_source(module, steps, package));
     package->needs_blas = map_get(&gatherer.added, BLAS_HEADER) != NULL;
-    ship_runtime(&gatherer, steps.trains);
+    ship_runtime(&gatherer, steps->trains);
     if (options.isa == ISA_PORTABLE) {
         add_wrappers(&gatherer);
     }
-
-    PackageFile *script = NEW(context, PackageFile);
-    *script = (PackageFile){
-        .name = "CMakeLists.txt", .text = interface_build_script(package), .role = FILE_PROGRAM};
-    PUSH(context, &package->files, script);
+    gatherer_add_build_script(&gatherer, interface_build_script(package));
     return package;
 }
 
+Package *package_create(Module *module, PackageOptions options) {
+    const Steps steps = steps_generate(module);
+    return package_create_around(module, &steps, NULL, options);
+}
+
 static bool starts_with_banner(const Package *package, const char *path) {
-    const char *expected = banner(package);
+    const char *expected = package_banner(package);
     char *found = NEW_ARRAY(package->context, char, strlen(expected) + 1);
     FILE *file = path_is_file(path) ? fopen(path, "rb") : NULL;
     if (!file) {
@@ -247,15 +134,17 @@ void package_write(const Package *package, const char *directory) {
     directory_create(context, directory);
     const Strings present = directory_list(context, directory);
     Map written = {.context = context};
-    file_write(context, path_join(context, directory, package->weights_name), package->weights.data,
-               package->weights.size);
+    if (package->weights_name) {
+        file_write(context, path_join(context, directory, package->weights_name),
+                   package->weights.data, package->weights.size);
+    }
     EACH(i, package->files) {
         const PackageFile *file = package->files.items[i];
         file_write(context, path_join(context, directory, file->name), file->text,
                    strlen(file->text));
         map_put(&written, file->name, file);
     }
-    const char *prefix = flat_name(package, "");
+    const char *prefix = package_file_name(package, "");
     EACH(i, present) {
         const char *path = path_join(context, directory, present.items[i]);
         if (string_starts_with(present.items[i], prefix) && !map_get(&written, present.items[i]) &&

@@ -2,6 +2,7 @@
 #ifndef CODEGEN_PACKAGE_H
 #define CODEGEN_PACKAGE_H
 
+#include "codegen/c/steps.h"
 #include "codegen/isa.h"
 #include "ir/ir.h"
 #include "support/file.h"
@@ -38,13 +39,17 @@ typedef struct Package {
     PackageOptions options;
     const char *macro_prefix; /* the name in capitals */
     PackageFiles files;
-    const char *weights_name;
+    const char *weights_name; /* NULL where the weights are among the sources */
     Bytes weights;
     bool needs_blas;
 } Package;
 
 /* `module` has been through the last pass. */
 Package *package_create(Module *module, PackageOptions options);
+/* The same, around steps that were generated otherwise. They may include the files of `inner`,
+ * which may be NULL. */
+Package *package_create_around(const Module *module, const Steps *steps, const Package *inner,
+                               PackageOptions options);
 
 /* `file` and all that it includes, directly or not, in a fixed order. */
 PackageFiles package_closure(const Package *package, PackageFile *file);
