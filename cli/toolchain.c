@@ -23,7 +23,7 @@
 #if defined(__APPLE__)
 #define LINKER_FLAGS "-Wl,-dead_strip -lm -lpthread"
 #else
-#define LINKER_FLAGS "-Wl,--gc-sections -lm -lpthread"
+#define LINKER_FLAGS "-Wl,--gc-sections -lm -lpthread -ldl"
 #endif
 
 #define SHARED_FLAGS "-fPIC -fno-semantic-interposition"

@@ -21,4 +21,4 @@ target_link_libraries(pdcc_driver PUBLIC pdcc_npz pdcc_runtime)
 # What training adds, with the main() of a program built with --train.
 file(GLOB train_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/train/*.c)
 add_library(pdcc_train STATIC ${train_sources})
-target_link_libraries(pdcc_train PUBLIC pdcc_driver)
+target_link_libraries(pdcc_train PUBLIC pdcc_driver ${CMAKE_DL_LIBS})

@@ -68,8 +68,10 @@ static const char *define_variables(Text *text, const Steps *steps) {
         const StoredVariable *variable = &steps->variables.items[i];
         text_append(text, "    {");
         define_port(text, &(Port){.name = variable->name, .value = (Value *)variable->value});
-        text_printf(text, ",\n     %" PRId64 ", %" PRId64 "},\n", variable->initial,
-                    variable->offset);
+        const Attribute *role = op_find_attribute(variable->value->op, "role");
+        text_printf(text, ",\n     %" PRId64 ", %" PRId64 ", PDRT_%s},\n", variable->initial,
+                    variable->offset,
+                    name_in_capitals(text->context, role ? role->string : "weight"));
     }
     text_append(text, "};\n\n");
     return "variables";
@@ -272,7 +274,7 @@ const char *interface_build_script(const Package *package) {
                 "target_compile_features(%s PRIVATE c_std_11)\n"
                 "target_include_directories(%s PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})\n\n"
                 "find_package(Threads REQUIRED)\n"
-                "target_link_libraries(%s PRIVATE Threads::Threads m%s)\n\n"
+                "target_link_libraries(%s PRIVATE Threads::Threads m ${CMAKE_DL_LIBS}%s)\n\n"
                 "# The model is optimised in any build type. Never add -ffast-math.\n"
                 "if(CMAKE_C_COMPILER_ID MATCHES \"GNU|Clang\")\n"
                 "  target_compile_options(%s PRIVATE\n"

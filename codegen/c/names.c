@@ -24,9 +24,9 @@ static const char reserved_words[] =
 
 /* With the output on the include path, NAME.h would hide these from the runtime. */
 static const char system_headers[] =
-    " alloca arm_neon assert cpuid ctype endian errno fcntl features fenv float immintrin inttypes"
-    " limits locale math pthread sched signal stdarg stdatomic stdbool stddef stdint stdio stdlib"
-    " string strings time unistd wchar ";
+    " alloca arm_neon assert cpuid ctype dirent dlfcn endian errno fcntl features fenv float"
+    " immintrin inttypes limits locale math pthread sched signal stdarg stdatomic stdbool stddef"
+    " stdint stdio stdlib string strings time unistd wchar ";
 
 static bool is_listed(const char *list, const char *word) {
     const size_t length = strlen(word);

@@ -151,6 +151,8 @@ void pdrt_context_destroy(pdrt_context *context) {
     }
     pdrt_block_release(context->workspace, allocator);
     pdrt_block_release(context->state, allocator);
+    pdrt_block_release(context->group, allocator);
+    pdrt_block_release(context->lent_batch, allocator);
     pdrt_block_release(context->self, allocator);
 }
 

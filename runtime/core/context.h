@@ -65,6 +65,9 @@ struct pdrt_context {
     uint64_t seed;
     int64_t training_step;
     pdrt_culprits *culprits; /* NULL unless a step is being replayed */
+    pdrt_block group;        /* what it knows of other ranks; empty if it is alone */
+    pdrt_block lent_batch;
+    atomic_bool is_claimed; /* by a call that reads or changes the variables */
 
     pdrt_step_profile *profile; /* NULL unless profiling */
     int64_t step_started;

@@ -16,6 +16,7 @@ typedef struct pdrt_variable {
     pdrt_port port;
     int64_t initial; /* the offset of its first value among the weights */
     int64_t offset;  /* in a context's state, or -1 if it never changes */
+    int role;        /* a pdrt_role */
 } pdrt_variable;
 
 /* Its type and shape, without data. */

@@ -21,6 +21,9 @@ typedef enum flag {
     BATCHES,
     LOG,
     SAVE,
+    INIT,
+    CHECKPOINT,
+    INTERVAL,
     SEED,
     SKIP_NON_FINITE,
     THREADS,
@@ -41,6 +44,9 @@ static const struct {
     [BATCHES] = {"--batches", "DIR", "take a step on each .npz file, in order of name"},
     [LOG] = {"--log", "FILE", "write each step's outputs there, in place of printing them"},
     [SAVE] = {"--save", "DIR", "end by writing the variables as Paddle does"},
+    [INIT] = {"--init", "DIR", "start from the weights there, with all other state fresh"},
+    [CHECKPOINT] = {"--checkpoint", "DIR", "keep a checkpoint there, and resume if there is one"},
+    [INTERVAL] = {"--interval", "N", "write it every N steps (default 1000), and at the end"},
     [SEED] = {"--seed", "N", "draw other random numbers (default 0)"},
     [SKIP_NON_FINITE] = {"--skip-non-finite", NULL, "count such steps and go on"},
     [THREADS] = {"--threads", "N", "use N threads (default 1)"},
@@ -67,16 +73,18 @@ static bool parse_count(flag which, const char *text, int least, int most, int *
 }
 
 static bool set_value(flag which, char *value, pdrt_command_line *command, pdrt_error *error) {
-    const char **paths[FLAG_COUNT] = {[OUTPUT] = &command->output,
-                                      [BATCHES] = &command->batches,
-                                      [LOG] = &command->log,
-                                      [SAVE] = &command->save,
-                                      [WEIGHTS] = &command->weights};
+    const char **paths[FLAG_COUNT] = {
+        [OUTPUT] = &command->output,  [BATCHES] = &command->batches,
+        [LOG] = &command->log,        [SAVE] = &command->save,
+        [INIT] = &command->init,      [CHECKPOINT] = &command->checkpoint,
+        [WEIGHTS] = &command->weights};
     switch (which) {
     case THREADS:
         return parse_count(which, value, 1, MOST_THREADS, &command->threads, error);
     case REPEAT:
         return parse_count(which, value, 1, MOST_REPEATS, &command->repeat, error);
+    case INTERVAL:
+        return parse_count(which, value, 1, INT_MAX, &command->interval, error);
     case SEED:
         return parse_count(which, value, 0, INT_MAX, &command->seed, error);
     case INPUT:
@@ -90,6 +98,9 @@ static bool set_value(flag which, char *value, pdrt_command_line *command, pdrt_
 
 static bool has_data(const pdrt_command_line *command, pdrt_error *error) {
     const pdrt_signature *signature = pdrt_get_signature();
+    if (command->interval > 0 && !command->checkpoint) {
+        return PDRT_FAILURE(error, "--interval needs --checkpoint");
+    }
     if (pdrt_the_program.trains) {
         return command->batches || PDRT_FAILURE(error, "no --batches was given");
     }

@@ -22,6 +22,9 @@ typedef struct pdrt_command_line {
     const char *batches;
     const char *log;
     const char *save;
+    const char *init;
+    const char *checkpoint;
+    int interval; /* 0 without the flag */
     int seed;
     bool skip_non_finite;
 } pdrt_command_line;

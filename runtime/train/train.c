@@ -70,6 +70,11 @@ const char *pdrt_variable_name(int index) {
                                                        : NULL;
 }
 
+pdrt_role pdrt_variable_role(int index) {
+    return pdrt_variable_name(index) ? (pdrt_role)pdrt_the_program.variables[index].role
+                                     : PDRT_OTHER_STATE;
+}
+
 static pdrt_status refuse(pdrt_error *error, pdrt_status status, const char *name,
                           const char *problem) {
     pdrt_error_set(error, status, "the variable '", NULL);

@@ -19,6 +19,14 @@ typedef struct pdrt_progress {
     int64_t step; /* the number of the next one */
 } pdrt_progress;
 
+/* What a variable is for. */
+typedef enum pdrt_role {
+    PDRT_WEIGHT = 0,          /* a parameter, or a running statistic */
+    PDRT_OPTIMIZER_STATE = 1, /* an accumulator, the learning rate or its schedule's counter */
+    PDRT_METRIC_STATE = 2,    /* a counter or a running total */
+    PDRT_OTHER_STATE = 3      /* a result that no step reads */
+} pdrt_role;
+
 /* Takes one step on a batch. Inputs and outputs are as for pdrt_run_tensors, but no input may
  * point into the context. A step that fails changes neither the variables nor the progress. Under
  * PDRT_NOT_FINITE, the message names the first op that gave an infinity or a NaN. */
@@ -32,6 +40,8 @@ void pdrt_set_progress(pdrt_context *context, pdrt_progress progress);
 int pdrt_variable_count(void);
 /* As Paddle names it, or NULL past the last. */
 const char *pdrt_variable_name(int index);
+/* PDRT_OTHER_STATE past the last. */
+pdrt_role pdrt_variable_role(int index);
 /* The tensor points into the context or its model, and the next step changes it. */
 pdrt_status pdrt_get_variable(const pdrt_context *context, const char *name, pdrt_tensor *tensor,
                               pdrt_error *error);
