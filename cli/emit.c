@@ -11,6 +11,7 @@ const Command command_emit = {
     .name = "emit",
     .arguments = "MODEL -o DIR",
     .summary = "Writes self-contained C sources, the weights and a CMakeLists.txt",
+    .example = "pdcc emit my_model/ --name net -o net/",
     .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
     .check = options_require_output,
     .run = run,

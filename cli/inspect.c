@@ -264,6 +264,7 @@ const Command command_inspect = {
     .name = "inspect",
     .arguments = "MODEL",
     .summary = "Lists the inputs, outputs, ops and sizes, and every unsupported op",
+    .example = "pdcc inspect my_model/ --json",
     .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_INSPECT,
     .check = check,
     .run = run,

@@ -95,6 +95,7 @@ const Command command_ir = {
     .name = "ir",
     .arguments = "MODEL",
     .summary = "Prints the IR, as imported or after a pass",
+    .example = "pdcc ir my_model/ --after fuse -o fused.pdir",
     .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT | FLAGS_IR,
     .check = check,
     .run = run,

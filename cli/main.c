@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "cli/progress.h"
 #include "support/text.h"
 
 static const Command *const commands[] = {&command_inspect, &command_ir,   &command_emit,
@@ -87,6 +88,7 @@ int main(int argc, char **argv) {
         return EXIT_FAULT;
     }
     if (!context_try(invocation.context, invoke, &invocation)) {
+        progress_clear();
         print_message(context_message(invocation.context));
         if (invocation.status == EXIT_USAGE) {
             fprintf(stderr, "Try 'pdcc %s%s--help'.\n",

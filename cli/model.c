@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/progress.h"
 #include "cli/startup.h"
 #include "ir/ops.h"
 #include "ir/text.h"
@@ -98,14 +99,18 @@ Package *model_finish(Module *module, const Options *options, Isa isa, bool with
     require_elements(module, module->body);
     for (int i = 0; i < pipeline_length; i++) {
         if (model_needs_pass(options, &pipeline[i])) {
+            progress_show("pass %d of %d: %s", i + 1, pipeline_length, pipeline[i].name);
             pass_run(&pipeline[i], module);
         }
     }
+    progress_show("writing C");
     Package *package = package_create(module, (PackageOptions){options->name, isa, with_driver});
+    progress_clear();
     context_set_place(context, place);
     return package;
 }
 
 Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver) {
+    progress_show("reading the model");
     return model_finish(model_load(context, options), options, isa, with_driver);
 }

@@ -35,6 +35,8 @@ typedef struct Flag {
 
 static const Flag flags[] = {
     {"-o", "PATH", FLAGS_OUTPUT, FLAG_STRING, AT(output), "where to write"},
+    {"--shared", NULL, FLAGS_BUILD, FLAG_SWITCH, AT(is_shared),
+     "make a shared library, with its headers beside it"},
     {"--json", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(as_json), "print one JSON object"},
     {"--ops", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(lists_ops),
      "list the ops that pdcc supports, with no MODEL"},
@@ -215,6 +217,10 @@ static int parse_flag(Context *context, Options *options, int count, char *const
         context_fail(context, "%s takes no value", flag->name);
     }
     apply_flag(context, options, flag, value);
+    if (!(flag->groups & (FLAGS_INPUT | FLAGS_RUN))) {
+        PUSH(context, &options->model_words, flag->name);
+        PUSH(context, &options->model_words, value);
+    }
     return 1 + takes_next;
 }
 
@@ -280,6 +286,7 @@ Options options_parse(Context *context, const Command *command, int count, char 
                          options.model, words[i]);
         } else {
             options.model = words[i++];
+            PUSH(context, &options.model_words, options.model);
         }
     }
     if (!options.wants_help && !options.wants_version) {
@@ -298,6 +305,7 @@ void options_print_help(const Command *command) {
                    flag->value ? flag->value : "", flag->help);
         }
     }
+    printf("\nexample:\n  %s\n", command->example);
 }
 
 void options_require_output(Context *context, const Options *options) {

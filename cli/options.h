@@ -14,6 +14,7 @@ enum {
     FLAGS_LEVEL = 1 << 1,
     FLAGS_TARGET = 1 << 2,
     FLAGS_OUTPUT = 1 << 3,
+    FLAGS_BUILD = 1 << 14,
     FLAGS_INSPECT = 1 << 4,
     FLAGS_IR = 1 << 5,
     FLAGS_INPUT = 1 << 6,
@@ -41,6 +42,8 @@ typedef struct Options {
     const char *target;
     const char *isa;
     const char *output;
+    bool is_shared;
+    Strings model_words; /* MODEL, and the flags that decide what is compiled from it */
     bool wants_help;
     bool wants_version;
 
@@ -67,6 +70,7 @@ struct Command {
     const char *name;
     const char *arguments; /* for the usage line */
     const char *summary;
+    const char *example; /* a command line */
     unsigned flag_groups;
     /* Fails on options that are wrong usage. It may be NULL. */
     void (*check)(Context *context, const Options *options);

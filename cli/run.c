@@ -31,6 +31,7 @@ const Command command_run = {
     .name = "run",
     .arguments = "MODEL --input IN.npz",
     .summary = "Builds the model into a cache, and runs it",
+    .example = "pdcc run my_model/ --input in.npz --output out.npz --threads 2",
     .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_INPUT | FLAGS_RUN,
     .run = run,
 };

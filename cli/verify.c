@@ -122,6 +122,7 @@ const Command command_verify = {
     .name = "verify",
     .arguments = "MODEL --input IN.npz --expect OUT.npz",
     .summary = "Runs the model, and compares its outputs with recorded ones",
+    .example = "pdcc verify my_model/ --input in.npz --expect expected.npz",
     .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_INPUT | FLAGS_VERIFY,
     .check = check,
     .run = run,

@@ -12,7 +12,22 @@
 
 #include "support/text.h"
 
+static FileWatcher watcher;
+
+FileWatcher file_watch(FileWatcher next) {
+    const FileWatcher previous = watcher;
+    watcher = next;
+    return previous;
+}
+
+static void announce(const char *path) {
+    if (watcher.notice) {
+        watcher.notice(watcher.state, path);
+    }
+}
+
 Bytes file_read(Context *context, const char *path) {
+    announce(path);
     struct stat status;
     if (stat(path, &status) != 0) {
         context_fail(context, "cannot read '%s': %s", path, strerror(errno));
@@ -77,11 +92,13 @@ void file_write_executable(Context *context, const char *path, const void *data,
 }
 
 bool path_is_file(const char *path) {
+    announce(path);
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 bool path_is_directory(const char *path) {
+    announce(path);
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -117,6 +134,7 @@ static bool is_dot_entry(const char *name) {
 }
 
 Strings directory_list(Context *context, const char *path) {
+    announce(path);
     DIR *directory = opendir(path);
     if (!directory) {
         context_fail(context, "cannot list '%s': %s", path, strerror(errno));

@@ -30,4 +30,14 @@ void directory_create(Context *context, const char *path);
 /* A new directory inside `parent`. It and the files in it are removed with the context. */
 const char *directory_create_temporary(Context *context, const char *parent);
 
+/* Hears of each path before it is tested, listed or read, which is how a cache learns what a result
+ * depends on. Code that opens a file by other means must test it with path_is_file first. */
+typedef struct FileWatcher {
+    void (*notice)(void *state, const char *path); /* may be NULL */
+    void *state;
+} FileWatcher;
+
+/* Returns the watcher that it replaces. */
+FileWatcher file_watch(FileWatcher next);
+
 #endif

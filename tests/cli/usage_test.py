@@ -19,6 +19,10 @@ class Usage(CommandTest):
             for flag in re.findall(r"(?m)^  (-\S+)", self.pdcc(command, "--help")):
                 self.assertRegex(manual, rf"[` ]{flag}\b")
 
+    def test_every_command_has_an_example(self):
+        for command in re.findall(r"(?m)^  ([a-z]+) ", self.pdcc("--help")):
+            self.assertIn(f"\nexample:\n  pdcc {command} ", self.pdcc(command, "--help"))
+
     def test_version(self):
         self.assertRegex(self.pdcc("--version"), r"^pdcc \d+\.\d+\.\d+\n$")
 
