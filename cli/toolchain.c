@@ -101,6 +101,13 @@ Toolchain toolchain_find(Context *context, const Options *options) {
     return toolchain;
 }
 
+Digest toolchain_digest(const Toolchain *toolchain) {
+    Digest digest = toolchain->identity;
+    digest_add(&digest, &toolchain->isa, sizeof toolchain->isa);
+    digest_add_string(&digest, environment_get("LDFLAGS") ? environment_get("LDFLAGS") : "");
+    return digest;
+}
+
 /* The runtime is never tuned, so that on a lesser CPU it can still say what is missing. */
 static const char *role_flags(const Toolchain *toolchain, FileRole role) {
     return toolchain->is_tuned && (role == FILE_KERNEL || role == FILE_STEPS) ? TUNING_FLAGS : "";
@@ -278,11 +285,10 @@ const char *toolchain_build_shared(const Toolchain *toolchain, const Package *pa
 
 static const char *link_cached(const Toolchain *toolchain, const Package *package, Strings flags) {
     const Units units = list_units(toolchain, package);
-    Digest key = {0};
+    Digest key = toolchain_digest(toolchain);
     EACH(i, units) {
         digest_add(&key, &units.items[i].key, sizeof(Digest));
     }
-    digest_add_string(&key, environment_get("LDFLAGS") ? environment_get("LDFLAGS") : "");
     const char *program = cache_find(toolchain->context, key, ".run");
     if (!program) {
         compile(toolchain, package, units, false);

@@ -18,6 +18,9 @@ typedef struct Toolchain {
 /* Uses $CC, or else clang, or else cc, with $CFLAGS. */
 Toolchain toolchain_find(Context *context, const Options *options);
 
+/* Stands for all that affects a linked program, besides its sources. */
+Digest toolchain_digest(const Toolchain *toolchain);
+
 /* Both take a package that has the driver, and return the path of its executable. The first embeds
  * the weights. The second does not, so that one cached program serves any weights. */
 const char *toolchain_build(const Toolchain *toolchain, const Package *package);

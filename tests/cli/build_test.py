@@ -2,10 +2,14 @@
 
 import json
 import os
+import pty
 import shutil
 import struct
+import subprocess
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from commands import DIGITS, PDCC, CommandTest, checked_against
 
@@ -72,6 +76,46 @@ class Build(CommandTest):
         for entry in cache.rglob("*.*"):
             entry.write_bytes(b"")
         self.assertGreater(compilations("verify", *CHECKED), 10)
+
+    def test_a_second_run_reads_no_model_but_misses_no_change(self):
+        model = shutil.copytree(MODEL, self.scratch / "model")
+        bias = model / "fc_0.b_0"
+        cache = Path(os.getenv("PDCC_CACHE", self.scratch / "cache"))
+
+        def run(*flags):
+            time.sleep(0.1)  # a file that has only just changed is not trusted
+            return self.pdcc("run", model, "--input", PICTURES, *flags, PDCC_CACHE=cache)
+
+        first = run()
+        self.assertIn("values: 4 3 1 0 5 3 9 5", first)
+        # Compiling writes the weights to a scratch file, which this limit forbids.
+        limited = ["sh", "-c", 'ulimit -f 1 && exec "$@"', "sh", PDCC, "run", model]
+        self.assertEqual(self.call(*limited, "--input", PICTURES, PDCC_CACHE=cache), first)
+
+        before = bias.stat()
+        bias.write_bytes((self.retrained() / bias.name).read_bytes())
+        os.utime(bias, ns=(before.st_atime_ns, before.st_mtime_ns))
+        self.assertIn("values: 7 7 7 7 7 7 7 7", run())
+        self.assertEqual(run("--params", MODEL), first)
+        shutil.copy(model / "__model__", model / "other.pdmodel")
+        self.assertIn("2 programs", self.pdcc("run", model, status=1, PDCC_CACHE=cache))
+
+    def test_progress_shows_on_a_terminal_and_is_erased(self):
+        compiler = self.scratch / "slow-cc"
+        compiler.write_text("#!/bin/sh\nsleep 1.5\nexit 1\n")
+        compiler.chmod(0o755)
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        command = [PDCC, "build", str(MODEL), "-o", str(self.scratch / "digits")]
+        environment = {**os.environ, "CC": str(compiler), "TERM": "xterm"}
+        subprocess.run(command, stderr=terminal, env=environment)
+        shown = ""
+        while not shown.endswith("\n"):
+            shown += os.read(screen, 4096).decode()
+        self.assertRegex(shown, r"\rpdcc: \d+ s, compiling C: 0 of \d+ done")
+        self.assertRegex(shown, r"\r\x1b\[Kpdcc: .* could not compile")
+        self.assertNotIn("\r", self.call(*command, status=1, CC=compiler, TERM="xterm"))
 
     def test_a_cache_that_cannot_be_written_is_done_without(self):
         (self.scratch / "file").touch()
