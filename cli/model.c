@@ -6,6 +6,7 @@
 
 #include "cli/progress.h"
 #include "cli/startup.h"
+#include "codegen/bare/firmware.h"
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/verify.h"
@@ -93,18 +94,36 @@ bool model_needs_pass(const Options *options, const Pass *pass) {
            (pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level);
 }
 
-Package *model_finish(Module *module, const Options *options, Isa isa, bool with_driver) {
+void model_run_passes(Module *module, const Options *options) {
     Context *context = module->context;
     const char *place = context_set_place(context, options->model);
     require_elements(module, module->body);
+    if (module->target == TARGET_BAREMETAL) {
+        firmware_check_inputs(module);
+    }
     for (int i = 0; i < pipeline_length; i++) {
         if (model_needs_pass(options, &pipeline[i])) {
             progress_show("pass %d of %d: %s", i + 1, pipeline_length, pipeline[i].name);
             pass_run(&pipeline[i], module);
         }
     }
+    context_set_place(context, place);
+}
+
+static Package *generate(Module *module, PackageOptions options) {
+    if (module->target == TARGET_BAREMETAL) {
+        const char *name = string_printf(module->context, "%s_firmware", options.name);
+        return firmware_hosted(firmware_create(module, name), options);
+    }
+    return package_create(module, options);
+}
+
+Package *model_finish(Module *module, const Options *options, Isa isa, bool with_driver) {
+    Context *context = module->context;
+    model_run_passes(module, options);
+    const char *place = context_set_place(context, options->model);
     progress_show("writing C");
-    Package *package = package_create(module, (PackageOptions){options->name, isa, with_driver});
+    Package *package = generate(module, (PackageOptions){options->name, isa, with_driver});
     progress_clear();
     context_set_place(context, place);
     return package;

@@ -14,7 +14,9 @@ Module *model_load(Context *context, const Options *options);
 
 bool model_needs_pass(const Options *options, const Pass *pass);
 
-/* Runs the passes that a module needs, and generates the output. */
+/* Runs those that a module needs. */
+void model_run_passes(Module *module, const Options *options);
+/* Runs the passes, and generates the output. Firmware comes behind the hosted API. */
 Package *model_finish(Module *module, const Options *options, Isa isa, bool with_driver);
 /* Loads it first. */
 Package *model_compile(Context *context, const Options *options, Isa isa, bool with_driver);

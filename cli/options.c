@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "codegen/c/names.h"
 #include "passes/pipeline.h"
@@ -16,6 +17,7 @@ typedef enum FlagKind {
     FLAG_LIST,    /* adds to Strings */
     FLAG_REAL,    /* sets a double that is not negative */
     FLAG_INTEGER, /* sets an int64_t that is not negative */
+    FLAG_BYTES,   /* the same, from a size such as 64K */
     FLAG_LEVEL,
     FLAG_FORWARDED, /* goes to the built program */
     FLAG_COUNT      /* the same, and takes a positive integer */
@@ -109,10 +111,14 @@ static const Flag flags[] = {
      "have OpenBLAS do the large matrix products"},
     {"--name", "NAME", FLAGS_TARGET, FLAG_STRING, AT(name),
      "the prefix of files and symbols; default: model"},
-    {"--target", "native|portable", FLAGS_TARGET | FLAGS_IR, FLAG_STRING, AT(target),
-     "for this CPU, or for any; only emit defaults to portable"},
+    {"--target", "native|portable|baremetal", FLAGS_TARGET | FLAGS_IR, FLAG_STRING, AT(target),
+     "this CPU, any (the default of emit), or firmware"},
     {"--isa", "avx2|avx512|neon|none", FLAGS_TARGET, FLAG_STRING, AT(isa),
      "for native, in place of this CPU's best"},
+    {"--ram", "BYTES", FLAGS_BUDGET, FLAG_BYTES, AT(ram_budget),
+     "for baremetal, the most that the arena may take, as in 64K"},
+    {"--flash", "BYTES", FLAGS_BUDGET, FLAG_BYTES, AT(flash_budget),
+     "the same for the weights and the code"},
     {"--help", NULL, ANY_COMMAND, FLAG_SWITCH, AT(wants_help), "print this"},
     {"--version", NULL, ANY_COMMAND, FLAG_SWITCH, AT(wants_version), "print pdcc's version"},
 };
@@ -164,6 +170,19 @@ static int64_t parse_integer(Context *context, const Flag *flag, const char *val
     return strtol(value, NULL, 10);
 }
 
+static int64_t parse_bytes(Context *context, const Flag *flag, const char *value) {
+    static const char *const units[] = {"", "B", "K", "KB", "KiB", "M", "MB", "MiB"};
+    const size_t digits = strspn(value, "0123456789");
+    for (size_t i = 0; digits > 0 && digits <= 10 && i < COUNT_OF(units); i++) {
+        if (strcasecmp(value + digits, units[i]) == 0) {
+            return strtoll(value, NULL, 10) << (units[i][0] == 'M'   ? 20
+                                                : units[i][0] == 'K' ? 10
+                                                                     : 0);
+        }
+    }
+    context_fail(context, "%s takes a size such as 12000, 64K or 1M, not '%s'", flag->name, value);
+}
+
 static void forward(Context *context, Options *options, const Flag *flag, const char *value) {
     if (flag->kind == FLAG_COUNT) {
         parse_integer(context, flag, value, 1);
@@ -192,6 +211,9 @@ static void apply_flag(Context *context, Options *options, const Flag *flag, con
         break;
     case FLAG_INTEGER:
         *(int64_t *)field = parse_integer(context, flag, value, 0);
+        break;
+    case FLAG_BYTES:
+        *(int64_t *)field = parse_bytes(context, flag, value);
         break;
     case FLAG_LEVEL:
         options->level = flag->name[2] - '0';
@@ -242,6 +264,25 @@ static const char *operand(const Command *command) {
     return command->flag_groups & FLAGS_PROJECT ? "CONFIG" : "MODEL";
 }
 
+static void check_firmware(Context *context, const Options *options) {
+    if (options_target(options) != TARGET_BAREMETAL) {
+        if (options->ram_budget >= 0 || options->flash_budget >= 0) {
+            context_fail(context, "--ram and --flash are for --target baremetal");
+        }
+        return;
+    }
+    const char *flag = options->frontend.trains ? "--train"
+                       : options->uses_blas     ? "--blas"
+                       : options->isa           ? "--isa"
+                                                : NULL;
+    if (flag) {
+        context_fail(context, "%s does not apply to --target baremetal", flag);
+    }
+    if (options->weights || options->command == &command_pack) {
+        context_fail(context, "firmware has its weights among its sources, and reads no blob");
+    }
+}
+
 static void check(Context *context, const Options *options) {
     if (!options->model && !options->lists_ops && !options->prints_script) {
         context_fail(context, "no %s is given", operand(options->command));
@@ -265,6 +306,7 @@ static void check(Context *context, const Options *options) {
     EACH(i, options->skipped_passes) {
         check_skipped_pass(context, options->skipped_passes.items[i]);
     }
+    check_firmware(context, options);
     tuning_check_options(context, &options->tuning);
     frontend_check_options(context, &options->frontend);
     if (options->command->check) {
@@ -273,7 +315,12 @@ static void check(Context *context, const Options *options) {
 }
 
 Options options_parse(Context *context, const Command *command, int count, char *const *words) {
-    Options options = {.command = command, .level = 2, .name = "model", .relative_tolerance = 1e-4};
+    Options options = {.command = command,
+                       .level = 2,
+                       .name = "model",
+                       .relative_tolerance = 1e-4,
+                       .ram_budget = -1,
+                       .flash_budget = -1};
     bool takes_flags = true;
     for (int i = 0; i < count;) {
         if (takes_flags && string_equals(words[i], "--")) {
@@ -289,6 +336,7 @@ Options options_parse(Context *context, const Command *command, int count, char 
             PUSH(context, &options.model_words, options.model);
         }
     }
+    options.frontend.bounds_sequences = options_target(&options) == TARGET_BAREMETAL;
     if (!options.wants_help && !options.wants_version) {
         check(context, &options);
     }

@@ -20,6 +20,7 @@ enum {
     FLAGS_INPUT = 1 << 6,
     FLAGS_RUN = 1 << 7,
     FLAGS_VERIFY = 1 << 8,
+    FLAGS_BUDGET = 1 << 10,
     FLAGS_RECORD = 1 << 15,
     FLAGS_TRAIN = 1 << 9,
     FLAGS_PROJECT = 1 << 20
@@ -41,6 +42,8 @@ typedef struct Options {
     const char *name;
     const char *target;
     const char *isa;
+    int64_t ram_budget; /* -1 for none */
+    int64_t flash_budget;
     const char *output;
     bool is_shared;
     Strings model_words; /* MODEL, and the flags that decide what is compiled from it */

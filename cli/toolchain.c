@@ -37,11 +37,7 @@ typedef struct Unit {
 
 typedef VECTOR(Unit) Units;
 
-static Strings find_compiler(Context *context) {
-    const Strings named = environment_command(context, "CC");
-    if (named.count > 0) {
-        return named;
-    }
+static Strings default_compiler(Context *context) {
     const char *path = process_find_program(context, "clang");
     path = path ? path : process_find_program(context, "cc");
     if (!path) {
@@ -80,31 +76,45 @@ static void identify_cpu(Digest *digest) {
     fclose(file);
 }
 
-Toolchain toolchain_find(Context *context, const Options *options) {
-    Toolchain toolchain = {.context = context,
-                           .compiler = find_compiler(context),
-                           .isa = options_isa(options, "native")};
-    toolchain.is_tuned = toolchain.isa != ISA_PORTABLE && !options->isa;
+static Toolchain complete(Toolchain toolchain, const char *flags) {
+    Context *context = toolchain.context;
+    if (toolchain.compiler.count == 0) {
+        toolchain.compiler = default_compiler(context);
+    }
     EACH(i, toolchain.compiler) {
         identify_program(context, &toolchain.identity, toolchain.compiler.items[i]);
     }
     words_append(context, &toolchain.compiler,
                  PACKAGE_COMPILER_FLAGS " -ffunction-sections -fdata-sections");
-    words_append(context, &toolchain.compiler, environment_get("CFLAGS"));
+    words_append(context, &toolchain.compiler, flags);
     EACH(i, toolchain.compiler) {
         digest_add_string(&toolchain.identity, toolchain.compiler.items[i]);
     }
-    if (toolchain.is_tuned || environment_get("CFLAGS")) {
+    if (toolchain.is_tuned || flags) {
         identify_cpu(&toolchain.identity);
     }
     toolchain.scratch = process_scratch_directory(context);
     return toolchain;
 }
 
+Toolchain toolchain_find(Context *context, const Options *options) {
+    const Isa isa = options_isa(options, "native");
+    return complete((Toolchain){.context = context,
+                                .compiler = environment_command(context, "CC"),
+                                .linker_flags = environment_get("LDFLAGS"),
+                                .isa = isa,
+                                .is_tuned = isa != ISA_PORTABLE && !options->isa},
+                    environment_get("CFLAGS"));
+}
+
+Toolchain toolchain_for_host(Context *context) {
+    return complete((Toolchain){.context = context, .isa = ISA_NONE}, "-ffp-contract=off");
+}
+
 Digest toolchain_digest(const Toolchain *toolchain) {
     Digest digest = toolchain->identity;
     digest_add(&digest, &toolchain->isa, sizeof toolchain->isa);
-    digest_add_string(&digest, environment_get("LDFLAGS") ? environment_get("LDFLAGS") : "");
+    digest_add_string(&digest, toolchain->linker_flags ? toolchain->linker_flags : "");
     return digest;
 }
 
@@ -242,7 +252,7 @@ static const char *link_program(const Toolchain *toolchain, const Package *packa
     }
     words_append(context, &command, package->needs_blas ? "-lopenblas" : "");
     words_append(context, &command, LINKER_FLAGS);
-    words_append(context, &command, environment_get("LDFLAGS"));
+    words_append(context, &command, toolchain->linker_flags);
     const int status = process_run(context, command);
     progress_clear();
     if (status != 0) {

@@ -8,7 +8,8 @@
 
 typedef struct Toolchain {
     Context *context;
-    Strings compiler; /* its path, our flags, then the user's */
+    Strings compiler;         /* its path, our flags, then the user's */
+    const char *linker_flags; /* the user's, or NULL */
     Isa isa;
     bool is_tuned;       /* for this very CPU */
     Digest identity;     /* of all that affects its output, besides the sources */
@@ -17,6 +18,9 @@ typedef struct Toolchain {
 
 /* Uses $CC, or else clang, or else cc, with $CFLAGS. */
 Toolchain toolchain_find(Context *context, const Options *options);
+/* For programs that pdcc runs itself, whatever $CC compiles for. They are plain C, and so round
+ * alike on every CPU. */
+Toolchain toolchain_for_host(Context *context);
 
 /* Stands for all that affects a linked program, besides its sources. */
 Digest toolchain_digest(const Toolchain *toolchain);

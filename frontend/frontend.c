@@ -21,6 +21,7 @@ typedef struct Translation {
     Map shapes;         /* from a feed's name to its ShapeOption */
     Map needs_lod;      /* the feeds that hold sequences although they are not declared to */
     FlowVariables kept; /* the state, once an import has shown it */
+    bool bounds_sequences;
     Import import;
 } Translation;
 
@@ -121,7 +122,10 @@ static void add_input(Translation *translation, const char *name) {
     }
     Content content = {.value = port.value, .lod.levels = port.lod_levels};
     for (int level = 0; level < port.lod_levels; level++) {
-        const Dim *sequences = dim_symbol(module, "s", 0, MAX_EXTENT - 1);
+        const int64_t rows = port.value->shape.dims[0]->most;
+        const Dim *sequences =
+            dim_symbol(module, "s", 0,
+                       translation->bounds_sequences && rows < MAX_EXTENT ? rows : MAX_EXTENT - 1);
         port.lod[level] = value_create(module, ELEMENT_I64, SHAPE(dim_plus(sequences, 1)));
         port.lod[level]->name = string_printf(import->context, "%s.lod%d", name, level);
         content.lod.offsets[level] = port.lod[level];
@@ -221,6 +225,7 @@ Module *frontend_import(Context *context, const SourceProgram *program,
         .user_ops = {.context = context},
         .shapes = {.context = context},
         .needs_lod = {.context = context},
+        .bounds_sequences = options->bounds_sequences,
         .import = {.context = context, .program = program, .block = program->blocks.items[0]},
     };
     translation.survey = survey_flow(translation.flow, options);

@@ -17,6 +17,7 @@ typedef struct FrontendOptions {
     Strings taps;     /* variables to give as outputs too, where they hold a tensor */
     /* Makes each unsupported op a call of no real kernel, so that the rest can be measured. */
     bool has_stand_ins;
+    bool bounds_sequences; /* a feed has no more of them than it may have rows */
 } FrontendOptions;
 
 /* Fails if a value is malformed, whatever the model: that is wrong usage. */

@@ -15,6 +15,7 @@ void sink_transposes(Module *module);
 void fold_affine(Module *module);
 void pair_directions(Module *module);
 void select_kernels(Module *module);
+void select_firmware_kernels(Module *module);
 void select_blas(Module *module);
 void lower_to_loops(Module *module);
 void fuse_loops(Module *module);

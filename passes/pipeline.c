@@ -24,6 +24,7 @@ const Pass pipeline[] = {
     {"directions", 2, pair_directions, HOSTED | CUDA},
     {"hoist", 2, hoist_invariants, ANY},
     {"kernels", 0, select_kernels, HOSTED | CUDA},
+    {"firmware", 0, select_firmware_kernels, BAREMETAL},
     {"blas", LEVEL_BLAS, select_blas, HOSTED},
     {"pack", 0, fold_constants, ANY},
     {"lower", 0, lower_to_loops, ANY},
@@ -41,7 +42,7 @@ const int pipeline_length = COUNT_OF(pipeline);
 
 /* Without kernels, their ops run as the loops that define them. */
 bool pass_is_optional(const Pass *pass) {
-    return pass->level > 0 || pass->run == select_kernels;
+    return pass->level > 0 || pass->run == select_kernels || pass->run == select_firmware_kernels;
 }
 
 void pass_run(const Pass *pass, Module *module) {

@@ -4,13 +4,18 @@
  * goes in the earliest segment that can tell its size. A loop that reads each element of a dying
  * operand just where it writes takes over that operand's memory, even that of a value which a
  * `while` carries. After a commit, the next value of a variable takes over the variable's. Checks
- * must have been hoisted. */
+ * must have been hoisted.
+ *
+ * Firmware is planned at the bounds of its sizes, so a block has one segment. There a call with a
+ * `lead` may write over its dying input. */
 #include "passes/passes.h"
 #include "passes/stacking.h"
 #include "support/text.h"
 
 /* Doubles count bytes exactly below this. */
 #define LARGEST_FIXED_SEGMENT 0x1p52
+
+enum { ALIGNMENT = 64, FIRMWARE_ALIGNMENT = 8 };
 
 typedef struct Segment {
     Buffers buffers;
@@ -176,6 +181,43 @@ static void note_symbol(const Atom *symbol, void *state) {
     planner->latest = segment && segment > planner->latest ? segment : planner->latest;
 }
 
+static void allow_overlap(const Planner *planner, const Op *call, Buffer *buffer) {
+    Value *input = call->operands.items[0];
+    const Tenant *tenant = tenant_of(planner, input);
+    if (!tenant || !tenant->buffer || tenant->last_use != buffer->first ||
+        value_before_reshapes(input) != value_storage(input)) {
+        return;
+    }
+    for (int k = 1; k < call->operands.count; k++) {
+        if (value_storage(call->operands.items[k]) == value_storage(input)) {
+            return;
+        }
+    }
+    EACH(n, call->nests) {
+        const Exprs nodes = nest_nodes(&call->nests.items[n]);
+        EACH(k, nodes) {
+            if (nodes.items[k]->kind == EXPR_LOAD && nodes.items[k]->value == input) {
+                return;
+            }
+        }
+    }
+    buffer->overlapped = tenant->buffer;
+    buffer->overlap_bytes = (double)op_dim(call, "lead")->most + (double)value_bytes(input)->most;
+}
+
+static Buffer *create_buffer(const Planner *planner, const Op *op, int result, int position) {
+    Module *module = planner->module;
+    Buffer *buffer = NEW(module->context, Buffer);
+    *buffer = (Buffer){.bytes = value_bytes(op->results.items[result]), .first = position};
+    if (module->target == TARGET_BAREMETAL) {
+        buffer->bytes = dim_constant(module, buffer->bytes->most);
+        if (result == 0 && op_find_attribute(op, "lead")) {
+            allow_overlap(planner, op, buffer);
+        }
+    }
+    return buffer;
+}
+
 /* The results of one op share a segment. */
 static void assign_buffers(Planner *planner, const Op *op, int position) {
     Context *context = planner->module->context;
@@ -195,9 +237,8 @@ static void assign_buffers(Planner *planner, const Op *op, int position) {
             tenant->buffer = tenant_of(planner, dying)->buffer;
             tenant->predecessor = dying;
         } else {
-            const Buffer buffer = {.bytes = value_bytes(op->results.items[r]), .first = position};
             tenant->segment = planner->latest;
-            tenant->buffer = COPY_ARRAY(context, Buffer, &buffer, 1);
+            tenant->buffer = create_buffer(planner, op, r, position);
             PUSH(context, &tenant->segment->buffers, tenant->buffer);
         }
         if (tenant->buffer) {
@@ -226,7 +267,9 @@ static Integers plan_table(Context *context, Buffers buffers) {
 }
 
 static void build_segment(Module *module, const Segment *segment) {
-    const double total = buffers_stack(module->context, segment->buffers);
+    const double total =
+        buffers_stack(module->context, segment->buffers,
+                      module->target == TARGET_BAREMETAL ? FIRMWARE_ALIGNMENT : ALIGNMENT);
     bool is_fixed = total < LARGEST_FIXED_SEGMENT;
     Integers offsets = {0};
     for (int k = 0; is_fixed && k < segment->buffers.count; k++) {
@@ -285,7 +328,7 @@ static void plan_block(Module *module, Block *block, int *segment_count) {
         if (needs_buffers(op)) {
             assign_buffers(&planner, op, k);
         }
-        EACH(s, op->symbols) {
+        for (int s = 0; module->target != TARGET_BAREMETAL && s < op->symbols.count; s++) {
             map_put_pointer(&planner.segment_after, op->symbols.items[s], &planner.segments[k + 1]);
         }
     }

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64 };
-
 /* Ties keep the order of the program. */
 static int by_falling(double left, double right, const Buffer *first, const Buffer *second) {
     return left != right ? (left < right ? 1 : -1) : first->index - second->index;
@@ -43,6 +41,8 @@ static Buffers *find_rivals(Context *context, Buffers buffers) {
             Buffer *other = alive.items[a];
             if (other->last >= buffer->first) {
                 alive.items[kept++] = other;
+            }
+            if (other->last >= buffer->first && other != buffer->overlapped) {
                 PUSH(context, &rivals[k], other);
                 PUSH(context, &rivals[other->index], buffer);
             }
@@ -53,16 +53,29 @@ static Buffers *find_rivals(Context *context, Buffers buffers) {
     return rivals;
 }
 
+static double first_size(const Buffer *buffer) {
+    return buffer->overlapped ? buffer->overlap_bytes : buffer->size;
+}
+
+/* The most that a buffer takes while a rival is alive. */
+static double size_beside(const Buffer *buffer, const Buffer *rival) {
+    return rival->first <= buffer->first ? first_size(buffer) : buffer->size;
+}
+
 /* A rival that has not been placed has a negative offset. */
 static double lowest_gap(const Buffer *buffer, Buffers rivals) {
     sort(rivals, by_offset);
     double offset = 0;
-    EACH(k, rivals) {
-        const Buffer *rival = rivals.items[k];
-        if (rival->offset >= 0 && rival->offset < offset + buffer->size) {
-            offset = fmax(offset, rival->offset + rival->size);
+    double before = 0;
+    do {
+        before = offset;
+        EACH(k, rivals) {
+            const Buffer *rival = rivals.items[k];
+            if (rival->offset >= 0 && rival->offset < offset + size_beside(buffer, rival)) {
+                offset = fmax(offset, rival->offset + size_beside(rival, buffer));
+            }
         }
-    }
+    } while (buffer->overlapped && offset != before);
     return offset;
 }
 
@@ -107,26 +120,72 @@ static double place(Buffers buffers, const Buffers *rivals, Order order) {
     EACH(k, buffers) {
         Buffer *buffer = buffers.items[k];
         buffer->offset = lowest_gap(buffer, rivals[buffer->index]);
-        total = fmax(total, buffer->offset + buffer->size);
+        total = fmax(total, buffer->offset + first_size(buffer));
     }
     return total;
 }
 
-double buffers_stack(Context *context, Buffers buffers) {
-    EACH(k, buffers) {
-        Buffer *buffer = buffers.items[k];
-        buffer->size = ceil(fmax(dim_estimate(buffer->bytes), 1) / ALIGNMENT) * ALIGNMENT;
-        buffer->index = k;
-    }
-    const Buffers *rivals = find_rivals(context, buffers);
+static int by_index(const void *left, const void *right) {
+    return (*(Buffer *const *)left)->index - (*(Buffer *const *)right)->index;
+}
+
+static double place_best(Context *context, Buffers buffers, const Buffers **rivals) {
+    sort(buffers, by_index);
+    *rivals = find_rivals(context, buffers);
     Order best = BY_SIZE;
     double total = INFINITY;
     for (Order order = BY_SIZE; order < ORDER_COUNT; order++) {
-        const double bytes = place(buffers, rivals, order);
+        const double bytes = place(buffers, *rivals, order);
         best = bytes < total ? order : best;
         total = fmin(total, bytes);
     }
-    place(buffers, rivals, best);
+    return place(buffers, *rivals, best);
+}
+
+/* The bytes that are alive at a buffer's first op, if it overlaps nothing. */
+static double crowd_of(const Buffer *buffer, Buffers rivals) {
+    double bytes = buffer->size + buffer->overlapped->size;
+    EACH(k, rivals) {
+        bytes += rivals.items[k]->first <= buffer->first ? rivals.items[k]->size : 0;
+    }
+    return bytes;
+}
+
+/* An overlap costs a move of the input. Those at ops that seem to have room without are dropped,
+ * unless that raises the total after all. */
+static double drop_needless_overlaps(Context *context, Buffers buffers, const Buffers **rivals,
+                                     double total) {
+    Buffers dropped = {0};
+    VECTOR(const Buffer *) overlapped = {0};
+    EACH(k, buffers) {
+        Buffer *buffer = buffers.items[k];
+        if (buffer->overlapped && crowd_of(buffer, (*rivals)[buffer->index]) <= total) {
+            PUSH(context, &dropped, buffer);
+            PUSH(context, &overlapped, buffer->overlapped);
+            buffer->overlapped = NULL;
+        }
+    }
+    const double without = dropped.count > 0 ? place_best(context, buffers, rivals) : total;
+    if (without <= total) {
+        return without;
+    }
+    EACH(k, dropped) {
+        dropped.items[k]->overlapped = overlapped.items[k];
+    }
+    return place_best(context, buffers, rivals);
+}
+
+double buffers_stack(Context *context, Buffers buffers, int alignment) {
+    EACH(k, buffers) {
+        Buffer *buffer = buffers.items[k];
+        buffer->size = ceil(fmax(dim_estimate(buffer->bytes), 1) / alignment) * alignment;
+        buffer->overlap_bytes =
+            fmax(ceil(buffer->overlap_bytes / alignment) * alignment, buffer->size);
+        buffer->index = k;
+    }
+    const Buffers *rivals = NULL;
+    double total = place_best(context, buffers, &rivals);
+    total = drop_needless_overlaps(context, buffers, &rivals, total);
     EACH(k, buffers) {
         find_below(context, buffers.items[k], rivals[buffers.items[k]->index]);
     }

@@ -11,6 +11,10 @@ struct Buffer {
     const Dim *bytes;
     int first; /* it is alive from this op to `last`, both included */
     int last;
+    /* With fixed sizes, it may lie anywhere over a buffer that dies at its first op. For that op it
+     * then takes `overlap_bytes`, which is at least `bytes`. */
+    const Buffer *overlapped;
+    double overlap_bytes;
     /* Set by buffers_stack. The size and the offset are exact if all sizes are fixed. */
     double size;
     double offset;
@@ -20,6 +24,6 @@ struct Buffer {
 };
 
 /* `buffers` comes in order of `first`. Returns the bytes that they take together. */
-double buffers_stack(Context *context, Buffers buffers);
+double buffers_stack(Context *context, Buffers buffers, int alignment);
 
 #endif

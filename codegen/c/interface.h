@@ -5,10 +5,21 @@
 
 #include "codegen/c/steps.h"
 #include "codegen/package.h"
-#include "runtime/core/api.h"
+#include "support/text.h"
 
 /* The sizes that a port's dimension may have. */
-pdrt_extent interface_extent(const Dim *dim);
+typedef struct PortExtent {
+    int64_t least;
+    int64_t most;
+    int64_t step;
+} PortExtent;
+
+PortExtent interface_extent(const Dim *dim);
+
+/* Appends the comment that goes above a port's field. */
+void interface_describe_port(Text *text, const Port *port, bool is_input, bool lod_is_optional);
+/* Starts a CMakeLists.txt with a library of the files that the package has so far. */
+void interface_start_library(Text *text, const Package *package);
 
 /* What the API calls a run. */
 static inline const char *interface_verb(const Steps *steps) {

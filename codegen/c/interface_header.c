@@ -7,7 +7,7 @@
 #include "support/text.h"
 
 static void describe_extent(Text *text, const Dim *dim, int axis) {
-    const pdrt_extent extent = interface_extent(dim);
+    const PortExtent extent = interface_extent(dim);
     if (dim_is_constant(dim) || (extent.least == 0 && extent.most == MAX_EXTENT)) {
         return;
     }
@@ -19,6 +19,23 @@ static void describe_extent(Text *text, const Dim *dim, int axis) {
     text_append(text, ".");
 }
 
+void interface_describe_port(Text *text, const Port *port, bool is_input, bool lod_is_optional) {
+    const Value *value = port->value;
+    text_append(text, "    /* ");
+    text_append_quoted(text, port->name);
+    text_printf(text, ": %s %s", element_long_name(value->element),
+                shape_string(value->module, value->shape));
+    if (port->lod_levels > 0) {
+        text_printf(text, ", with %d level%s of LoD%s", port->lod_levels,
+                    port->lod_levels > 1 ? "s" : "", lod_is_optional ? " or with none" : "");
+    }
+    text_append(text, ".");
+    for (int axis = 0; is_input && axis < value->shape.rank; axis++) {
+        describe_extent(text, value->shape.dims[axis], axis);
+    }
+    text_append(text, " */\n");
+}
+
 /* `lod_is_optional` is NULL for outputs. */
 static void declare_ports(Text *text, const char *kind, Ports ports, const bool *lod_is_optional,
                           const char *name) {
@@ -26,21 +43,9 @@ static void declare_ports(Text *text, const char *kind, Ports ports, const bool 
     text_printf(text, "typedef struct pdrt_%s {\n", kind);
     EACH(i, ports) {
         const Port *port = &ports.items[i];
-        const Value *value = port->value;
-        text_append(text, "    /* ");
-        text_append_quoted(text, port->name);
-        text_printf(text, ": %s %s", element_long_name(value->element),
-                    shape_string(value->module, value->shape));
-        if (port->lod_levels > 0) {
-            text_printf(text, ", with %d level%s of LoD%s", port->lod_levels,
-                        port->lod_levels > 1 ? "s" : "",
-                        lod_is_optional && lod_is_optional[i] ? " or with none" : "");
-        }
-        text_append(text, ".");
-        for (int axis = 0; lod_is_optional && axis < value->shape.rank; axis++) {
-            describe_extent(text, value->shape.dims[axis], axis);
-        }
-        text_printf(text, " */\n    pdrt_tensor %s;\n", fields.items[i]);
+        interface_describe_port(text, port, lod_is_optional != NULL,
+                                lod_is_optional && lod_is_optional[i]);
+        text_printf(text, "    pdrt_tensor %s;\n", fields.items[i]);
     }
     if (ports.count == 0) {
         text_append(text, "    char none; /* C forbids an empty struct. */\n");

@@ -14,10 +14,10 @@ static int64_t clamp_extent(int64_t extent) {
     return extent < 0 ? 0 : extent > MAX_EXTENT ? MAX_EXTENT : extent;
 }
 
-pdrt_extent interface_extent(const Dim *dim) {
+PortExtent interface_extent(const Dim *dim) {
     const bool has_step = dim->count == 1 && dim->terms[0].coefficient > 1;
-    pdrt_extent extent = {clamp_extent(dim->least), clamp_extent(dim->most),
-                          has_step ? dim->terms[0].coefficient : 1};
+    PortExtent extent = {clamp_extent(dim->least), clamp_extent(dim->most),
+                         has_step ? dim->terms[0].coefficient : 1};
     if (extent.least != dim->least) {
         extent.step = 1; /* the sizes no longer count from `least` */
     }
@@ -36,7 +36,7 @@ static void define_port(Text *text, const Port *port) {
                 name_in_capitals(text->context, element_long_name(port->value->element)),
                 shape->rank, shape->rank > 0 ? "(const pdrt_extent[]){" : "NULL");
     for (int axis = 0; axis < shape->rank; axis++) {
-        const pdrt_extent extent = interface_extent(shape->dims[axis]);
+        const PortExtent extent = interface_extent(shape->dims[axis]);
         text_printf(text, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}%s", extent.least, extent.most,
                     extent.step, axis + 1 < shape->rank ? ", " : "}");
     }
@@ -253,26 +253,30 @@ const char *interface_source(const Module *module, const Steps *steps, const Pac
     return text_string(&text);
 }
 
+void interface_start_library(Text *text, const Package *package) {
+    const char *name = package->options.name;
+    text_printf(text,
+                "# Written by pdcc. Build it alone, or use add_subdirectory and link with %s.\n"
+                "cmake_minimum_required(VERSION 3.13)\n"
+                "project(%s LANGUAGES C)\n\n"
+                "add_library(%s",
+                name, name, name);
+    EACH(i, package->files) {
+        if (package->files.items[i]->is_compiled) {
+            text_printf(text, "\n  %s", package->files.items[i]->name);
+        }
+    }
+    text_printf(text, ")\ntarget_include_directories(%s PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})\n",
+                name);
+}
+
 const char *interface_build_script(const Package *package) {
     const char *name = package->options.name;
     const char *macro = package->macro_prefix;
     Text text = {.context = package->context};
+    interface_start_library(&text, package);
     text_printf(&text,
-                "# Written by pdcc. Build it alone, or use add_subdirectory and link with %s.\n"
-                "cmake_minimum_required(VERSION 3.13)\n"
-                "project(%s LANGUAGES C)\n\n"
-                "option(%s_EMBED_WEIGHTS \"Link %s into the library\" OFF)\n\n"
-                "add_library(%s",
-                name, name, macro, package->weights_name, name);
-    EACH(i, package->files) {
-        if (package->files.items[i]->is_compiled) {
-            text_printf(&text, "\n  %s", package->files.items[i]->name);
-        }
-    }
-    text_printf(&text,
-                ")\n"
-                "target_compile_features(%s PRIVATE c_std_11)\n"
-                "target_include_directories(%s PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})\n\n"
+                "target_compile_features(%s PRIVATE c_std_11)\n\n"
                 "find_package(Threads REQUIRED)\n"
                 "target_link_libraries(%s PRIVATE Threads::Threads m ${CMAKE_DL_LIBS}%s)\n\n"
                 "# The model is optimised in any build type. Never add -ffast-math.\n"
@@ -280,7 +284,9 @@ const char *interface_build_script(const Package *package) {
                 "  target_compile_options(%s PRIVATE\n"
                 "    " PACKAGE_COMPILER_FLAGS ")\n"
                 "endif()\n\n",
-                name, name, name, package->needs_blas ? " openblas" : "", name);
+                name, name, package->needs_blas ? " openblas" : "", name);
+    text_printf(&text, "option(%s_EMBED_WEIGHTS \"Link %s into the library\" OFF)\n", macro,
+                package->weights_name);
     text_printf(&text,
                 "if(%s_EMBED_WEIGHTS)\n"
                 "  set(weights ${CMAKE_CURRENT_SOURCE_DIR}/%s)\n"

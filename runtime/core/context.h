@@ -36,7 +36,6 @@ typedef struct pdrt_culprits {
 /* Chunks that the runtime adds after the program's, for copies of inputs. */
 #define PDRT_STAGING_CHUNKS 2
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the team is aligned to cache lines */
 struct pdrt_context {
     pdrt_team team;
     pdrt_thread_pool *pool;
