@@ -16,7 +16,8 @@
     OP(gather) OP(scatter_rows) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm)   \
     OP(loop) OP(call) OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read)             \
     OP(array_take) OP(array_length) OP(array_join) OP(array_truncate) OP(segment) OP(variable)     \
-    OP(check_finite) OP(commit) OP(store)
+    OP(check_finite) OP(commit) OP(store) OP(quantize) OP(dequantize) OP(int_conv) OP(int_add)     \
+    OP(int_average)
 /* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
@@ -171,14 +172,14 @@ typedef struct Window {
     const Dim *padding[MAX_WINDOW_RANK]; /* before the input; what comes after is implied */
 } Window;
 
-/* The window of an op_conv or op_pool. */
+/* The window of a convolution or a pool. */
 Window op_window(const Op *op);
 
 /* Channels last: [batch, positions..., channels] with Paddle's [filters, channels / groups,
  * kernel...] gives [batch, output..., filters]. Transpose around it for channels first: the
  * layout pass cancels such pairs. */
 Value *ir_conv(Value *input, Value *filter, const Window *window, int64_t groups);
-/* Channels last. The maximum of no taps is the least finite number. */
+/* Channels last, of reals or i8. The maximum of no taps is the least finite number. */
 Value *ir_max_pool(Value *input, const Window *window);
 /* Divides by the number of taps within the input and these margins around it: one before each
  * axis, then one after each. */
@@ -187,6 +188,55 @@ Value *ir_average_pool(Value *input, const Window *window, const Dim *const *cou
 Value *ir_softmax(Value *input);
 /* Along the last axis, with a vector each for the scale and the bias. */
 Value *ir_layer_norm(Value *input, Value *scale, Value *bias, double epsilon);
+
+/* Integer layers. An i8 level q stands for the real (q - zero) * scale. Scales, zeros and bounds
+ * are operands, so that they lie among the weights. Every target computes the same bits, with
+ *
+ *     requantize(sum, multiplier, shift) = (sum * multiplier + 2^(31 + shift)) >> (32 + shift)
+ *
+ * in 64 bits, where 0 <= multiplier < 2^31 and 1 <= shift <= MOST_SHIFT. */
+
+enum { MOST_SHIFT = 22, AVERAGE_GAIN = 256 };
+/* The entries of the i32 vectors that the ops take. */
+enum { GRID_ZERO, GRID_LOW, GRID_HIGH, GRID_LEVELS };
+enum { LEVEL_INPUT_ZERO, LEVEL_OUTPUT_ZERO, LEVEL_LOW, LEVEL_HIGH, CONV_LEVELS };
+enum { AVERAGE_MULTIPLIER = CONV_LEVELS, AVERAGE_SHIFT, AVERAGE_TERMS };
+enum { ADD_LEFT, ADD_RIGHT, ADD_OFFSET, ADD_SHIFT, ADD_LOW, ADD_HIGH, ADD_TERMS };
+
+/* The reals that a tensor of levels can stand for. */
+typedef struct IntGrid {
+    Value *scale;  /* f32[] */
+    Value *levels; /* i32[GRID_LEVELS] */
+} IntGrid;
+
+/* That of an op_quantize or op_dequantize. */
+IntGrid op_grid(const Op *op);
+/* clamp(rint(real * (1 / scale)) + zero, low, high), from f32. A NaN gives `low`. */
+Value *ir_quantize(Value *reals, IntGrid grid);
+Value *ir_dequantize(Value *levels, IntGrid grid);
+
+/* With sum = bias + the sum of (input - input zero) * weight over the taps within the input, the
+ * result is the i8 clamp(output zero + requantize(sum), low, high), or the f32 sum * scale. The
+ * caller knows the sum to fit 32 bits. */
+typedef struct IntConvOperands {
+    Value *input;       /* i8[batch, positions..., channels] */
+    Value *filter;      /* i8[filters, kernel..., channels / groups], from -127 to 127 */
+    Value *bias;        /* i32[filters] */
+    Value *levels;      /* i32[CONV_LEVELS] */
+    Value *multipliers; /* i32[filters] for an i8 result; else NULL */
+    Value *shifts;      /* i8[filters], likewise */
+    Value *scales;      /* f32[filters] for an f32 result; else NULL */
+} IntConvOperands;
+
+IntConvOperands op_int_conv_operands(const Op *op);
+Value *ir_int_conv(const IntConvOperands *operands, const Window *window, int64_t groups);
+/* clamp((left * terms[ADD_LEFT] + right * terms[ADD_RIGHT] + offset) >> shift, low, high) in 32
+ * bits, of equal shapes. Both factors lie in [0, 2^15), and the shift in [0, MOST_SHIFT]. */
+Value *ir_int_add(Value *left, Value *right, Value *terms);
+/* clamp(output zero + requantize(AVERAGE_GAIN * sum, multiplier / max(count, 1), shift)), where the
+ * sum is of input - input zero, and the taps are counted as by ir_average_pool. */
+Value *ir_int_average(Value *input, Value *terms, const Window *window,
+                      const Dim *const *counted_margins);
 
 /* Loops, for whatever the ops above do not express. See expr.h. */
 

@@ -61,6 +61,12 @@ static Value *sink_assume(const Op *op, Permutation permutation) {
                      shape_permute(op_result(op)->shape, permutation_inverse(permutation).axes));
 }
 
+static Value *sink_conversion(const Op *op, Permutation permutation) {
+    (void)permutation;
+    Value *original = op->operands.items[0]->op->operands.items[0];
+    return (op->definition == &op_quantize ? ir_quantize : ir_dequantize)(original, op_grid(op));
+}
+
 /* Makes loads read what was transposed, and reads of the result follow its new order. */
 static const Expr *reorder_access(const Expr *expr, void *inverse) {
     if (expr->kind == EXPR_SELF) {
@@ -189,6 +195,9 @@ static Value *sink_reshape(const Op *op) {
 typedef Value *Sinker(const Op *op, Permutation permutation);
 
 static Sinker *sinker_of(const OpDefinition *definition) {
+    if (definition == &op_quantize || definition == &op_dequantize) {
+        return sink_conversion;
+    }
     return definition == &op_elementwise        ? sink_elementwise
            : definition == &op_reduce           ? sink_reduce
            : definition == &op_assume           ? sink_assume

@@ -14,6 +14,7 @@ void narrow_to_slices(Module *module);
 void sink_transposes(Module *module);
 void fold_affine(Module *module);
 void pair_directions(Module *module);
+void form_integer_layers(Module *module);
 void select_kernels(Module *module);
 void select_firmware_kernels(Module *module);
 void select_blas(Module *module);

@@ -1,5 +1,5 @@
 /* Convolution and pooling, channels last. */
-#include "ir/ops.h"
+#include "ir/ops/windows.h"
 
 #include <float.h>
 
@@ -22,8 +22,8 @@ Window op_window(const Op *op) {
     return window;
 }
 
-static Op *start(const OpDefinition *definition, Value *input, const Window *window,
-                 const Dim *channels) {
+Op *window_op_create(const OpDefinition *definition, Value *input, const Window *window,
+                     const Dim *channels) {
     Op *op = op_create(input->module, definition);
     op_add_argument(op, input);
     op_set_dims(op, "kernel", window->rank, window->kernel);
@@ -46,15 +46,7 @@ static const Dim *channels_of(const Value *input, const Window *window) {
     return input->shape.dims[window->rank + 1];
 }
 
-/* The input positions that one output position sees. */
-typedef struct Taps {
-    int rank;
-    const Expr *counters[MAX_WINDOW_RANK];
-    Index index; /* into the input, with the result's batch and channel */
-    const Expr *inside;
-} Taps;
-
-static Taps taps_of(const Op *op) {
+Taps taps_of(const Op *op) {
     const Window window = op_window(op);
     Taps taps = {.rank = window.rank,
                  .index = index_of(op_result(op)->shape),
@@ -71,11 +63,26 @@ static Taps taps_of(const Op *op) {
     return taps;
 }
 
-static const Expr *reduce_taps(Function function, const Taps *taps, const Expr *body) {
+const Expr *reduce_taps(Function function, const Taps *taps, const Expr *body) {
     for (int axis = taps->rank - 1; axis >= 0; axis--) {
         body = expr_reduce(function, taps->counters[axis], body);
     }
     return body;
+}
+
+const Expr *count_taps(const Op *op, const Taps *taps, Element element) {
+    const Value *input = op->operands.items[0];
+    const Dim *const *margins = op_dim_list(op, "counted_margins", 2 * taps->rank);
+    const Expr *count = expr_number(op->module, element, 1);
+    for (int axis = 0; axis < taps->rank; axis++) {
+        const Dim *extent = dim_add(dim_add(margins[axis], input->shape.dims[axis + 1]),
+                                    margins[taps->rank + axis]);
+        const Expr *counts =
+            expr_within(expr_add(taps->index.at[axis + 1], expr_dim(margins[axis])), extent);
+        count = expr_multiply(
+            count, expr_reduce(FUNCTION_ADD, taps->counters[axis], expr_cast(counts, element)));
+    }
+    return count;
 }
 
 static void conv_rule(Op *op) {
@@ -133,7 +140,7 @@ Value *ir_conv(Value *input, Value *filter, const Window *window, int64_t groups
     const Dim *expected = dim_times(kernel.dims[1], groups);
     ir_require_equal(channels, expected, "the channels of the input and of the filter");
     input = ir_retype(input, shape_with(input->shape, window->rank + 1, expected));
-    Op *op = start(&op_conv, input, window, filters);
+    Op *op = window_op_create(&op_conv, input, window, filters);
     op_add_argument(op, filter);
     op_set_integer(op, "groups", groups);
     return op_finish(op);
@@ -143,8 +150,10 @@ Value *ir_conv(Value *input, Value *filter, const Window *window, int64_t groups
 static void pool_rule(Op *op) {
     const Value *input = op->operands.items[0];
     const Window window = op_window(op);
-    op_expect(op, element_is_float(input->element), "reals");
-    if (op_find_attribute(op, "counted_margins")) {
+    const bool averages = op_find_attribute(op, "counted_margins");
+    op_expect(op, element_is_float(input->element) || (input->element == ELEMENT_I8 && !averages),
+              "reals");
+    if (averages) {
         op_dim_list(op, "counted_margins", 2 * window.rank);
     }
     const Shape shape = shape_with(op_result(op)->shape, 0, input->shape.dims[0]);
@@ -158,32 +167,25 @@ static Value *lower_pool(const Op *op) {
     const Taps taps = taps_of(op);
     const Expr *tap = expr_load_if(taps.inside, input, taps.index);
     if (!op_find_attribute(op, "counted_margins")) {
-        const Expr *lowest = expr_like(tap, input->element == ELEMENT_F32 ? -FLT_MAX : -DBL_MAX);
+        const Expr *lowest = expr_like(tap, input->element == ELEMENT_I8    ? INT8_MIN
+                                            : input->element == ELEMENT_F32 ? -FLT_MAX
+                                                                            : -DBL_MAX);
         const Expr *largest =
             reduce_taps(FUNCTION_MAX, &taps, expr_select(taps.inside, tap, lowest));
         return ir_generate(shape, expr_max(largest, lowest));
     }
-    const Dim *const *margins = op_dim_list(op, "counted_margins", 2 * taps.rank);
-    const Expr *count = expr_like(tap, 1);
-    for (int axis = 0; axis < taps.rank; axis++) {
-        const Dim *extent =
-            dim_add(dim_add(margins[axis], input->shape.dims[axis + 1]), margins[taps.rank + axis]);
-        const Expr *counts =
-            expr_within(expr_add(taps.index.at[axis + 1], expr_dim(margins[axis])), extent);
-        count = expr_multiply(count, expr_reduce(FUNCTION_ADD, taps.counters[axis],
-                                                 expr_cast(counts, input->element)));
-    }
+    const Expr *count = count_taps(op, &taps, input->element);
     return ir_generate(shape, expr_divide(reduce_taps(FUNCTION_ADD, &taps, tap), count));
 }
 
 const OpDefinition op_pool = {"pool", 1, 1, 0, OP_DECLARES_RESULT, pool_rule, lower_pool};
 
 Value *ir_max_pool(Value *input, const Window *window) {
-    return op_finish(start(&op_pool, input, window, channels_of(input, window)));
+    return op_finish(window_op_create(&op_pool, input, window, channels_of(input, window)));
 }
 
 Value *ir_average_pool(Value *input, const Window *window, const Dim *const *counted_margins) {
-    Op *op = start(&op_pool, input, window, channels_of(input, window));
+    Op *op = window_op_create(&op_pool, input, window, channels_of(input, window));
     op_set_dims(op, "counted_margins", 2 * window->rank, counted_margins);
     return op_finish(op);
 }
