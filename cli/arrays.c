@@ -37,7 +37,7 @@ Arrays arrays_read(Context *context, const char *path) {
         text_append(&type, "]");
         PUSH(context, &arrays,
              (Array){pdrt_npz_name(archive, i), element, text_string(&type),
-                     pdrt_tensor_elements(tensor), tensor->data});
+                     pdrt_tensor_elements(tensor), tensor->data, tensor});
     }
     return arrays;
 }

@@ -2,6 +2,7 @@
 #ifndef CLI_ARRAYS_H
 #define CLI_ARRAYS_H
 
+#include "runtime/core/api.h"
 #include "support/element.h"
 #include "support/vector.h"
 
@@ -11,6 +12,7 @@ typedef struct Array {
     const char *type; /* with the shape */
     int64_t count;
     const void *data;
+    const pdrt_tensor *tensor;
 } Array;
 
 typedef VECTOR(Array) Arrays;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/int8.h"
 #include "cli/progress.h"
 #include "cli/startup.h"
 #include "codegen/bare/firmware.h"
@@ -65,6 +66,9 @@ static Module *load_saved(Context *context, const Options *options) {
 
 Module *model_load(Context *context, const Options *options) {
     Module *module = (model_is_text(context, options) ? load_text : load_saved)(context, options);
+    if (options->frontend.uses_int8) {
+        int8_prepare(module, options);
+    }
     module->target = options_target(options);
     return module;
 }

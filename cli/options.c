@@ -102,6 +102,12 @@ static const Flag flags[] = {
      "an input's sizes, as in x=1,3,32..960/32,? (repeatable)"},
     {"--op", "TYPE=FILE.c", FLAGS_MODEL | FLAGS_PROJECT, FLAG_LIST, AT(frontend.user_ops),
      "your own implementation of an op (repeatable)"},
+    {"--int8", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(frontend.uses_int8),
+     "run convolutions and dense layers as 8-bit integers"},
+    {"--calibrate", "SAMPLES.npz", FLAGS_LEVEL, FLAG_STRING, AT(calibration),
+     "with --int8, quantise a float model to suit these inputs"},
+    {"--int8-io", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(has_int8_ports),
+     "with --int8, make the emitted API take and return int8"},
     {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
     {"-O1", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run the basic optimisations too"},
     {"-O2", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run every pass (the default)"},
@@ -307,6 +313,13 @@ static void check(Context *context, const Options *options) {
         check_skipped_pass(context, options->skipped_passes.items[i]);
     }
     check_firmware(context, options);
+    if ((options->calibration || options->has_int8_ports) && !options->frontend.uses_int8) {
+        context_fail(context, "%s needs --int8",
+                     options->calibration ? "--calibrate" : "--int8-io");
+    }
+    if (options->frontend.uses_int8 && options->frontend.trains) {
+        context_fail(context, "--int8 is for inference, and cannot go with --train");
+    }
     tuning_check_options(context, &options->tuning);
     frontend_check_options(context, &options->frontend);
     if (options->command->check) {

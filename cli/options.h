@@ -39,6 +39,8 @@ typedef struct Options {
     int level;
     Strings skipped_passes;
     bool uses_blas;
+    const char *calibration;
+    bool has_int8_ports;
     const char *name;
     const char *target;
     const char *isa;

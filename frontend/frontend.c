@@ -165,6 +165,7 @@ static void build_module(void *argument) {
     import->module = module_create(context);
     import->state->flow = flow;
     import->state->seed = translation->options->seed;
+    import->state->uses_int8 = translation->options->uses_int8;
     import->state->reported_offsets = import->state->traces = (Map){.context = context};
     import->state->importers = translation->importers;
     import->state->user_ops = translation->user_ops;

@@ -50,6 +50,7 @@ typedef struct ImportState {
      * other random numbers. NULL outside loops. */
     Value *iteration;
     int64_t seed;
+    bool uses_int8;
     int64_t draws; /* how often `iteration` has been read */
     /* Where Paddle's offsets leave out a row, ops see ones that cover it. This gives, by those, the
      * offsets that a fetch reports. */

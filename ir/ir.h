@@ -102,6 +102,8 @@ typedef struct Port {
     Value *value;
     int lod_levels;
     Value *lod[MAX_LOD_LEVELS];
+    double scale; /* if above 0, the port is i8, and q stands for (q - zero) * scale */
+    int zero;
 } Port;
 
 typedef VECTOR(Port) Ports;

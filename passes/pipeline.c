@@ -23,6 +23,7 @@ const Pass pipeline[] = {
     {"recommon", 1, merge_common_code, ANY},
     {"directions", 2, pair_directions, HOSTED | CUDA},
     {"hoist", 2, hoist_invariants, ANY},
+    {"integers", 0, form_integer_layers, ANY},
     {"kernels", 0, select_kernels, HOSTED | CUDA},
     {"firmware", 0, select_firmware_kernels, BAREMETAL},
     {"blas", LEVEL_BLAS, select_blas, HOSTED},

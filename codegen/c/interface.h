@@ -18,6 +18,8 @@ PortExtent interface_extent(const Dim *dim);
 
 /* Appends the comment that goes above a port's field. */
 void interface_describe_port(Text *text, const Port *port, bool is_input, bool lod_is_optional);
+/* Appends the scale and the zero point of each port that is quantised, as macros. */
+void describe_levels(Text *text, const Module *module, const char *name);
 /* Starts a CMakeLists.txt with a library of the files that the package has so far. */
 void interface_start_library(Text *text, const Package *package);
 

@@ -36,6 +36,28 @@ void interface_describe_port(Text *text, const Port *port, bool is_input, bool l
     text_append(text, " */\n");
 }
 
+static void define_levels(Text *text, const char *kind, Ports ports, const char *name) {
+    Context *context = text->context;
+    const Strings fields = name_fields(context, ports, name);
+    EACH(i, ports) {
+        const Port *port = &ports.items[i];
+        if (port->scale > 0) {
+            const char *field = name_in_capitals(context, fields.items[i]);
+            text_printf(text,
+                        "/* An element q of `%s` stands for the real (q - ZERO_POINT) * SCALE. */\n"
+                        "#define PDRT_%s_%s_SCALE %sf\n"
+                        "#define PDRT_%s_%s_ZERO_POINT (%d)\n\n",
+                        fields.items[i], kind, field, string_from_real(context, port->scale, true),
+                        kind, field, port->zero);
+        }
+    }
+}
+
+void describe_levels(Text *text, const Module *module, const char *name) {
+    define_levels(text, "INPUT", module->inputs, name);
+    define_levels(text, "OUTPUT", module->outputs, name);
+}
+
 /* `lod_is_optional` is NULL for outputs. */
 static void declare_ports(Text *text, const char *kind, Ports ports, const bool *lod_is_optional,
                           const char *name) {
@@ -81,6 +103,7 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
     declare_ports(&text, "inputs", module->inputs, steps->lod_is_optional, name);
     text_append(&text, "/* These point into the context, and hold until its next run. */\n");
     declare_ports(&text, "outputs", module->outputs, NULL, name);
+    describe_levels(&text, module, name);
     text_printf(&text,
                 "/* Does what pdrt_%s_tensors does. A failure leaves `outputs` alone. */\n"
                 "pdrt_status pdrt_%s(pdrt_context *context, const pdrt_inputs *inputs,\n"

@@ -1,12 +1,15 @@
 /* Paddle's simulated quantisation. Quantised values stay floats that hold whole numbers.
  *
- * A scale is the magnitude that maps to the highest level: 127 for 8 bits. */
+ * A scale is the magnitude that maps to the highest level: 127 for 8 bits. Under --int8, an
+ * activation with one scale passes through `quantize` and `dequantize` instead, with a scale of 1
+ * on the way back for as long as Paddle has whole numbers. */
 #include "frontend/extents.h"
 #include "frontend/indices.h"
 #include "frontend/maths.h"
 #include "frontend/state.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef enum Rounding {
     ROUND_TO_EVEN,        /* then clamp, to a range with one more level below zero than above */
@@ -16,9 +19,27 @@ typedef enum Rounding {
 
 enum { QUANTIZE_ONLY, QUANTIZE_AND_DEQUANTIZE };
 
-static Value *quantize(Value *x, Value *scale, double highest, Rounding rounding) {
+static bool is_one_float(const Value *scale) {
+    return scale->element == ELEMENT_F32 && dim_is(value_count(scale), 1);
+}
+
+static Value *quantize_to_integers(Value *x, Value *scale, double highest, Rounding rounding) {
+    const int64_t high = (int64_t)highest;
+    const int64_t bounds[GRID_LEVELS] = {0, -high - (rounding == ROUND_TO_EVEN), high};
+    const IntGrid grid = {ir_reshape(ir_divide(scale, ir_like(scale, highest)), (Shape){0}),
+                          ir_integers(x->module, ELEMENT_I32, GRID_LEVELS, bounds)};
+    return ir_dequantize(ir_quantize(x, grid), (IntGrid){ir_like(x, 1), grid.levels});
+}
+
+static Value *quantize(const Import *import, Value *x, Value *scale, double highest,
+                       Rounding rounding) {
     Value *is_tiny = ir_binary(FUNCTION_LESS_EQUAL, scale, ir_like(scale, 1e-30));
-    Value *inverse = ir_divide(ir_like(scale, 1), ir_select(is_tiny, ir_plus(scale, 1e-6), scale));
+    Value *usable = ir_select(is_tiny, ir_plus(scale, 1e-6), scale);
+    if (import->state->uses_int8 && !value_data(x) && x->element == ELEMENT_F32 &&
+        is_one_float(scale) && highest >= 1 && highest <= INT8_MAX && highest == floor(highest)) {
+        return quantize_to_integers(x, usable, highest, rounding);
+    }
+    Value *inverse = ir_divide(ir_like(scale, 1), usable);
     Value *factor = ir_times(inverse, highest);
     if (rounding == ROUND_TO_EVEN) {
         return ir_clamp(ir_unary(FUNCTION_RINT, ir_multiply(x, factor)), -highest - 1, highest);
@@ -29,6 +50,13 @@ static Value *quantize(Value *x, Value *scale, double highest, Rounding rounding
 }
 
 static Value *dequantize(Value *levels, Value *scale, double highest) {
+    const Op *pair = value_defined_by(levels, &op_dequantize);
+    if (pair && is_one_float(scale)) {
+        IntGrid grid = op_grid(pair);
+        Value *step = ir_reshape(ir_divide(scale, ir_like(scale, highest)), (Shape){0});
+        grid.scale = ir_multiply(grid.scale, step);
+        return ir_dequantize(pair->operands.items[0], grid);
+    }
     return ir_divide(ir_multiply(levels, scale), ir_like(scale, highest));
 }
 
@@ -101,7 +129,7 @@ static Value *measure_moving_average(Import *import, Value *x) {
 
 static void output_fake(Import *import, Value *x, Value *scale) {
     double highest = highest_level(import);
-    Value *out = quantize(x, scale, highest, read_rounding(import, ROUND_AFTER_CLAMPING));
+    Value *out = quantize(import, x, scale, highest, read_rounding(import, ROUND_AFTER_CLAMPING));
     output_with_lod(import, "Out", 0,
                     import->variant == QUANTIZE_ONLY ? out : dequantize(out, scale, highest),
                     input_lod(import, "X", 0));
@@ -227,7 +255,8 @@ static void import_quantize_linear(Import *import) {
     Value *scale = attribute_bool(import, "is_test", true) ? saved_scale(import, x)
                    : is_by_channel(import)                 ? measure_channels(import, x)
                                                            : measure_moving_average(import, x);
-    output_linear(import, x, quantize(x, scale, highest, read_rounding(import, ROUND_TO_EVEN)));
+    output_linear(import, x,
+                  quantize(import, x, scale, highest, read_rounding(import, ROUND_TO_EVEN)));
 }
 
 static void import_dequantize_linear(Import *import) {
