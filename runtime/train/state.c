@@ -3,8 +3,8 @@
  * SPDX-License-Identifier: 0BSD */
 #include "runtime/train/state.h"
 
-#include "runtime/core/context.h"
 #include "runtime/core/message.h"
+#include "runtime/train/group.h"
 
 #include <math.h>
 
@@ -12,6 +12,29 @@ enum { BLOCK = 256, BLOCK_CYCLES = 100 };
 
 void *pdrt_variable_memory(pdrt_context *context) {
     return context->state.data;
+}
+
+pdrt_tensor pdrt_variable_at(const pdrt_context *context, int index) {
+    const pdrt_variable *variable = &pdrt_the_program.variables[index];
+    pdrt_tensor tensor = pdrt_variable_type(variable);
+    tensor.data = variable->offset < 0 ? (const char *)context->model->weights + variable->initial
+                                       : context->state.data + variable->offset;
+    return tensor;
+}
+
+pdrt_status pdrt_claim(pdrt_context *context, pdrt_error *error) {
+    if (!context) {
+        return pdrt_error_set(error, PDRT_INVALID_ARGUMENT, "the context is NULL", NULL);
+    }
+    if (atomic_exchange_explicit(&context->is_claimed, true, memory_order_acquire)) {
+        return pdrt_error_set(error, PDRT_BUSY, "another thread is using the context", NULL);
+    }
+    return PDRT_OK;
+}
+
+pdrt_status pdrt_release(pdrt_context *context, const pdrt_error *outcome, pdrt_error *error) {
+    atomic_store_explicit(&context->is_claimed, false, memory_order_release);
+    return pdrt_error_set(error, outcome->status, outcome->message, NULL);
 }
 
 typedef struct search {
@@ -40,7 +63,7 @@ static double real_at(const void *reals, int64_t index, pdrt_element element) {
     return element == PDRT_FLOAT32 ? ((const float *)reals)[index] : ((const double *)reals)[index];
 }
 
-static bool are_finite(pdrt_context *context, const void *reals, int64_t count,
+bool pdrt_are_finite(pdrt_context *context, const void *reals, int64_t count,
                        pdrt_element element) {
     const int64_t blocks = element == PDRT_FLOAT32 ? count / BLOCK : 0;
     atomic_bool has_found = false;
@@ -55,7 +78,7 @@ static bool are_finite(pdrt_context *context, const void *reals, int64_t count,
 
 pdrt_status pdrt_check_finite(pdrt_context *context, const void *reals, int64_t count,
                               pdrt_element element, const char *what) {
-    if (are_finite(context, reals, count, element)) {
+    if (pdrt_are_finite(context, reals, count, element)) {
         return PDRT_OK;
     }
     pdrt_error_set(context->error, PDRT_NOT_FINITE, "", NULL);
@@ -66,7 +89,7 @@ pdrt_status pdrt_check_finite(pdrt_context *context, const void *reals, int64_t 
 
 void pdrt_watch(pdrt_context *context, const void *reals, int64_t count, pdrt_element element) {
     pdrt_culprits *culprits = context->culprits;
-    if (!culprits || culprits->of_nan >= 0 || are_finite(context, reals, count, element)) {
+    if (!culprits || culprits->of_nan >= 0 || pdrt_are_finite(context, reals, count, element)) {
         return;
     }
     for (int64_t index = 0; index < count; index++) {
@@ -81,5 +104,7 @@ void pdrt_watch(pdrt_context *context, const void *reals, int64_t count, pdrt_el
 }
 
 pdrt_status pdrt_commit(pdrt_context *context) {
-    return context->culprits ? PDRT_NOT_FINITE : PDRT_OK;
+    return context->culprits
+               ? PDRT_NOT_FINITE
+               : pdrt_group_vote(context, (pdrt_vote){.topic = PDRT_TOPIC_COMMIT}, context->error);
 }

@@ -1,4 +1,4 @@
-/* What the generated steps of a training program ask of their context.
+/* What the generated steps of a training program, and the runtime, ask of a context's variables.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_STATE_H
@@ -6,11 +6,21 @@
 
 #include "runtime/core/api.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 /* The memory of the variables that steps change. */
 void *pdrt_variable_memory(pdrt_context *context);
 
+/* A variable by its number, in the context or its model. */
+pdrt_tensor pdrt_variable_at(const pdrt_context *context, int index);
+
+/* Bracket a call of the API. The first refuses a context that is NULL or in such a call already.
+ * The second copies the outcome to `error`, unless that is NULL, and returns its status. */
+pdrt_status pdrt_claim(pdrt_context *context, pdrt_error *error);
+pdrt_status pdrt_release(pdrt_context *context, const pdrt_error *outcome, pdrt_error *error);
+
+bool pdrt_are_finite(pdrt_context *context, const void *reals, int64_t count, pdrt_element element);
 /* Fails with PDRT_NOT_FINITE, naming `what`, unless all the reals are finite. */
 pdrt_status pdrt_check_finite(pdrt_context *context, const void *reals, int64_t count,
                               pdrt_element element, const char *what);
@@ -18,7 +28,8 @@ pdrt_status pdrt_check_finite(pdrt_context *context, const void *reals, int64_t 
 /* In a replay, notes whether the current step is the first whose result is not finite. */
 void pdrt_watch(pdrt_context *context, const void *reals, int64_t count, pdrt_element element);
 
-/* The last thing that may fail before variables change. It does so in a replay. */
+/* The last thing that may fail before variables change. It does so in a replay, and if
+ * another rank has failed. */
 pdrt_status pdrt_commit(pdrt_context *context);
 
 #endif

@@ -3,10 +3,13 @@
  * SPDX-License-Identifier: 0BSD */
 #include "runtime/train/train.h"
 
-#include "runtime/core/context.h"
 #include "runtime/core/describe.h"
 #include "runtime/core/memory.h"
 #include "runtime/core/message.h"
+#include "runtime/core/step.h"
+#include "runtime/train/group.h"
+#include "runtime/train/shard.h"
+#include "runtime/train/state.h"
 
 #include <string.h>
 
@@ -19,35 +22,75 @@ static void name_culprit(pdrt_error *error, const char *kind, int step) {
     }
 }
 
-/* Runs the step again, looking at every result. An infinity may be meant, as in a mask, so the
- * first NaN is named too. */
-static void explain(pdrt_context *context, const pdrt_tensor *inputs, pdrt_error *error) {
-    const pdrt_error cause = *error;
+/* Each rank draws its own random numbers. */
+static pdrt_status run(pdrt_context *context, const pdrt_tensor *inputs, pdrt_tensor *outputs,
+                       pdrt_error *error) {
+    const uint64_t seed = context->seed;
+    context->seed += (uint64_t)pdrt_rank(context) << 32;
+    const pdrt_status status = pdrt_run_tensors(context, inputs, outputs, error);
+    context->seed = seed;
+    return status;
+}
+
+/* Runs the step again, looking at every result. */
+static pdrt_culprits replay(pdrt_context *context, const pdrt_tensor *inputs) {
     pdrt_culprits culprits = {-1, -1};
     pdrt_block block = {0};
     pdrt_tensor *outputs = pdrt_block_create(
         &block, &context->allocator, pdrt_the_program.signature.output_count + 1, sizeof *outputs);
     if (outputs) {
         context->culprits = &culprits;
-        (void)pdrt_run_tensors(context, inputs, outputs, NULL);
+        (void)run(context, inputs, outputs, NULL);
         context->culprits = NULL;
     }
     pdrt_block_release(block, &context->allocator);
+    return culprits;
+}
+
+/* An infinity may be meant, as in a mask, so the first NaN is named too. Of several ranks, the
+ * first that finds a NaN in its shard speaks for all, or else the first that finds an infinity. */
+static void explain(pdrt_context *context, const pdrt_tensor *inputs, pdrt_error *error) {
+    const pdrt_group *group = pdrt_group_of(context);
+    const bool has_shard = !group || group->members[pdrt_rank(context)].examples > 0;
+    const pdrt_culprits culprits = has_shard ? replay(context, inputs) : (pdrt_culprits){-1, -1};
+    const pdrt_error cause = *error;
     pdrt_error_set(error, PDRT_NOT_FINITE, "step {} was not applied: ", &context->training_step);
     pdrt_error_add(error, cause.message, NULL);
     name_culprit(error, "infinity", culprits.of_infinity);
     name_culprit(error, "NaN", culprits.of_nan);
+    const int findings[] = {culprits.of_nan, culprits.of_infinity};
+    for (int kind = 0; group && kind < 2; kind++) {
+        const pdrt_vote vote = {.status = findings[kind] >= 0 ? PDRT_NOT_FINITE : PDRT_OK};
+        if (pdrt_group_vote(context, vote, error) != PDRT_OK) {
+            break;
+        }
+    }
+}
+
+static void take_step(pdrt_context *context, const pdrt_tensor *inputs, pdrt_tensor *outputs,
+                      bool explains, pdrt_error *error) {
+    const pdrt_group *group = pdrt_group_of(context);
+    if (group && pdrt_shard_open(context, &inputs, error) != PDRT_OK) {
+        return;
+    }
+    pdrt_status status = run(context, inputs, outputs, error);
+    if (status != PDRT_OK && group && !group->has_settled) {
+        status = pdrt_group_vote(context, (pdrt_vote){.status = status}, error);
+    }
+    if (status == PDRT_OK) {
+        context->training_step++;
+    } else if (status == PDRT_NOT_FINITE && (explains || group)) {
+        explain(context, inputs, error);
+    }
 }
 
 pdrt_status pdrt_train_tensors(pdrt_context *context, const pdrt_tensor *inputs,
                                pdrt_tensor *outputs, pdrt_error *error) {
-    const pdrt_status status = pdrt_run_tensors(context, inputs, outputs, error);
-    if (status == PDRT_OK) {
-        context->training_step++;
-    } else if (status == PDRT_NOT_FINITE && error) {
-        explain(context, inputs, error);
-    }
-    return status;
+    PDRT_TRY(pdrt_claim(context, error));
+    pdrt_error outcome;
+    pdrt_error_clear(&outcome);
+    take_step(context, inputs, outputs, error != NULL, &outcome);
+    return pdrt_release(context, &outcome, error);
 }
 
 pdrt_progress pdrt_get_progress(const pdrt_context *context) {
@@ -107,9 +150,7 @@ pdrt_status pdrt_get_variable(const pdrt_context *context, const char *name, pdr
     if (!variable) {
         return PDRT_INVALID_ARGUMENT;
     }
-    *tensor = pdrt_variable_type(variable);
-    tensor->data = variable->offset < 0 ? (const char *)context->model->weights + variable->initial
-                                        : context->state.data + variable->offset;
+    *tensor = pdrt_variable_at(context, (int)(variable - pdrt_the_program.variables));
     return pdrt_error_clear(error);
 }
 

@@ -8,6 +8,9 @@
 #define PDRT_TRAIN_H
 
 #include "runtime/core/api.h"
+#include "runtime/train/checkpoint.h"
+#include "runtime/train/launcher.h"
+#include "runtime/train/ranks.h"
 
 #ifdef __cplusplus
 extern "C" {
