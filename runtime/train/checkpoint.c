@@ -233,9 +233,8 @@ static pdrt_status read_all(loader *job, char room[PDRT_PATH_BYTES]) {
 static void adopt(const loader *job) {
     pdrt_context *context = job->context;
     for (int index = 0; job->sources && index < pdrt_variable_count(); index++) {
-        const pdrt_tensor present = pdrt_variable_at(context, index);
         if (job->sources[index].elements) {
-            memcpy((void *)present.data, job->sources[index].elements, pdrt_tensor_bytes(&present));
+            pdrt_variable_put(context, index, job->sources[index].elements);
         }
     }
     if (job->reads == CHECKPOINT) {

@@ -41,7 +41,7 @@ static int64_t count_examples(const pdrt_tensor *inputs) {
     return 1;
 }
 
-static pdrt_status validate(const pdrt_tensor *inputs, pdrt_error *error) {
+pdrt_status pdrt_batch_validate(const pdrt_tensor *inputs, pdrt_error *error) {
     const pdrt_program *program = &pdrt_the_program;
     for (int index = 0; index < program->signature.input_count; index++) {
         int64_t bytes = 0;
@@ -134,7 +134,7 @@ static uint64_t digest(const pdrt_context *context) {
 pdrt_status pdrt_shard_open(pdrt_context *context, const pdrt_tensor **inputs, pdrt_error *error) {
     pdrt_group *group = pdrt_group_of(context);
     pdrt_vote vote = {.topic = PDRT_TOPIC_STEP, .detail = digest(context)};
-    if (!is_empty(*inputs) && (vote.status = validate(*inputs, error)) == PDRT_OK) {
+    if (!is_empty(*inputs) && (vote.status = pdrt_batch_validate(*inputs, error)) == PDRT_OK) {
         vote.weight = (double)count_examples(*inputs);
         vote.bytes = lay_out(*inputs, NULL);
     }

@@ -19,6 +19,9 @@ static inline int64_t pdrt_example_count(const pdrt_tensor *tensor) {
     return tensor->lod_levels > 0 ? tensor->lod[0].count - 1 : tensor->shape[0];
 }
 
+/* The checks that a run makes of its inputs. */
+pdrt_status pdrt_batch_validate(const pdrt_tensor *inputs, pdrt_error *error);
+
 /* Every rank calls it. A rank with an empty shard must still update its variables, and few
  * programs run on no rows. So its inputs are replaced by a copy of another rank's, whose results
  * no exchange counts. A failure is known to all ranks. `error` is not NULL. */

@@ -5,6 +5,7 @@
 
 #include "runtime/core/message.h"
 #include "runtime/train/group.h"
+#include "runtime/train/tensor_file.h"
 
 #include <math.h>
 
@@ -20,6 +21,14 @@ pdrt_tensor pdrt_variable_at(const pdrt_context *context, int index) {
     tensor.data = variable->offset < 0 ? (const char *)context->model->weights + variable->initial
                                        : context->state.data + variable->offset;
     return tensor;
+}
+
+void pdrt_variable_put(pdrt_context *context, int index, const void *elements) {
+    const pdrt_variable *variable = &pdrt_the_program.variables[index];
+    const pdrt_tensor type = pdrt_variable_type(variable);
+    if (pdrt_tensor_bytes(&type) > 0) {
+        memmove(context->state.data + variable->offset, elements, pdrt_tensor_bytes(&type));
+    }
 }
 
 pdrt_status pdrt_claim(pdrt_context *context, pdrt_error *error) {

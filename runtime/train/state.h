@@ -14,6 +14,8 @@ void *pdrt_variable_memory(pdrt_context *context);
 
 /* A variable by its number, in the context or its model. */
 pdrt_tensor pdrt_variable_at(const pdrt_context *context, int index);
+/* Replaces the elements of one that steps change. They need no alignment. */
+void pdrt_variable_put(pdrt_context *context, int index, const void *elements);
 
 /* Bracket a call of the API. The first refuses a context that is NULL or in such a call already.
  * The second copies the outcome to `error`, unless that is NULL, and returns its status. */

@@ -173,8 +173,6 @@ pdrt_status pdrt_set_variable(pdrt_context *context, const char *name, const pdr
         pdrt_error_add_shape(error, type.rank, type.shape);
         return PDRT_BAD_INPUT;
     }
-    if (bytes > 0) {
-        memmove(context->state.data + variable->offset, tensor->data, (size_t)bytes);
-    }
+    pdrt_variable_put(context, (int)(variable - pdrt_the_program.variables), tensor->data);
     return pdrt_error_clear(error);
 }
