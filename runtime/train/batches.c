@@ -33,9 +33,10 @@ bool pdrt_batches_open(pdrt_batches *batches, const char *pattern, int rank, int
                        pdrt_error *error) {
     const char *mark = strstr(pattern, RANK_MARK);
     *batches = (pdrt_batches){.rank = rank, .rank_count = rank_count, .is_own = mark != NULL};
-    const int length = mark ? snprintf(batches->directory, PDRT_PATH_BYTES, "%.*s%d%s",
-                                       (int)(mark - pattern), pattern, rank, mark + strlen(RANK_MARK))
-                            : snprintf(batches->directory, PDRT_PATH_BYTES, "%s", pattern);
+    const int length =
+        mark ? snprintf(batches->directory, PDRT_PATH_BYTES, "%.*s%d%s", (int)(mark - pattern),
+                        pattern, rank, mark + strlen(RANK_MARK))
+             : snprintf(batches->directory, PDRT_PATH_BYTES, "%s", pattern);
     errno = ENAMETOOLONG;
     const int count = length < PDRT_PATH_BYTES
                           ? scandir(batches->directory, &batches->entries, is_batch, alphasort)

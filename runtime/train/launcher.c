@@ -51,7 +51,9 @@ typedef struct mpi {
 
 /* The size of the message that carries a transfer from `done` on. */
 static int message_bytes(size_t bytes, size_t done) {
-    return bytes <= done ? 0 : bytes - done < LARGEST_MESSAGE ? (int)(bytes - done) : LARGEST_MESSAGE;
+    return bytes <= done                    ? 0
+           : bytes - done < LARGEST_MESSAGE ? (int)(bytes - done)
+                                            : LARGEST_MESSAGE;
 }
 
 static int exchange(void *state, const pdrt_transfer *transfers) {
@@ -63,8 +65,9 @@ static int exchange(void *state, const pdrt_transfer *transfers) {
             const int received = message_bytes(transfer->received_bytes, done);
             const int sent = message_bytes(transfer->sent_bytes, done);
             job->is_lost =
-                (received > 0 && job->irecv((char *)transfer->received + done, received, job->byte,
-                                            rank, 0, job->communicator, &job->requests[pending++])) ||
+                (received > 0 &&
+                 job->irecv((char *)transfer->received + done, received, job->byte, rank, 0,
+                            job->communicator, &job->requests[pending++])) ||
                 (sent > 0 && job->isend((const char *)transfer->sent + done, sent, job->byte, rank,
                                         0, job->communicator, &job->requests[pending++]));
         }
@@ -104,8 +107,8 @@ static pdrt_status load_library(mpi *job, pdrt_error *error) {
      * so names are looked up as the program would. */
     void *program = dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL) ? dlopen(NULL, RTLD_NOW) : NULL;
     if (!program) {
-        return fail(error, "mpirun started this, but Open MPI's library cannot be loaded: ",
-                    dlerror());
+        return fail(error,
+                    "mpirun started this, but Open MPI's library cannot be loaded: ", dlerror());
     }
     for (size_t index = 0; index < sizeof symbols / sizeof *symbols; index++) {
         void *address = dlsym(program, symbols[index].name);

@@ -69,7 +69,8 @@ static pdrt_status check_variables(pdrt_context *context, pdrt_error *error) {
             const pdrt_status status = is_reserved ? PDRT_INVALID_ARGUMENT : PDRT_NOT_FINITE;
             pdrt_error_set(error, status, "no checkpoint was written: the variable ", NULL);
             pdrt_error_add_name(error, name);
-            pdrt_error_add(error, is_reserved ? " has the manifest's name" : " is not finite", NULL);
+            pdrt_error_add(error, is_reserved ? " has the manifest's name" : " is not finite",
+                           NULL);
             return status;
         }
     }

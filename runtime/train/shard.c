@@ -15,7 +15,7 @@
 static bool is_empty(const pdrt_tensor *inputs) {
     const pdrt_signature *signature = &pdrt_the_program.signature;
     bool has_empty = false;
-    for (int index = 0; inputs && index < signature->input_count; index++) {
+    for (int index = 0; index < signature->input_count; index++) {
         const pdrt_tensor *input = &inputs[index];
         if (input->rank == 0 ? !input->data : input->shape[0] == 0) {
             if (input->lod_levels > 0 && input->lod[0].count > 1) {
@@ -26,7 +26,7 @@ static bool is_empty(const pdrt_tensor *inputs) {
             return false;
         }
     }
-    return has_empty || (!inputs && signature->input_count > 0);
+    return has_empty;
 }
 
 /* Those of the first input that has any and a free size. Fixed shapes make all shards equal. */
@@ -103,7 +103,7 @@ static pdrt_status lend(pdrt_context *context, int lender, const pdrt_tensor **i
                                      "cannot allocate {} bytes for a batch", &bytes);
     }
     PDRT_TRY(pdrt_group_vote(context, vote, error));
-    if (own == lender) {
+    if (own == lender && *inputs) {
         lay_out(*inputs, batch->data);
     }
     for (int rank = 0; rank < group->collective.count; rank++) {
@@ -133,8 +133,11 @@ static uint64_t digest(const pdrt_context *context) {
 
 pdrt_status pdrt_shard_open(pdrt_context *context, const pdrt_tensor **inputs, pdrt_error *error) {
     pdrt_group *group = pdrt_group_of(context);
+    static const pdrt_tensor none = {0};
+    *inputs = pdrt_the_program.signature.input_count > 0 ? *inputs : &none;
     pdrt_vote vote = {.topic = PDRT_TOPIC_STEP, .detail = digest(context)};
-    if (!is_empty(*inputs) && (vote.status = pdrt_batch_validate(*inputs, error)) == PDRT_OK) {
+    if (*inputs && !is_empty(*inputs) &&
+        (vote.status = pdrt_batch_validate(*inputs, error)) == PDRT_OK) {
         vote.weight = (double)count_examples(*inputs);
         vote.bytes = lay_out(*inputs, NULL);
     }

@@ -73,7 +73,7 @@ static double real_at(const void *reals, int64_t index, pdrt_element element) {
 }
 
 bool pdrt_are_finite(pdrt_context *context, const void *reals, int64_t count,
-                       pdrt_element element) {
+                     pdrt_element element) {
     const int64_t blocks = element == PDRT_FLOAT32 ? count / BLOCK : 0;
     atomic_bool has_found = false;
     pdrt_parallel(context, blocks, BLOCK_CYCLES, search_blocks, &(search){reals, &has_found});

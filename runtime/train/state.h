@@ -4,7 +4,7 @@
 #ifndef PDRT_STATE_H
 #define PDRT_STATE_H
 
-#include "runtime/core/api.h"
+#include "runtime/train/exchange.h"
 
 #include <stdbool.h>
 #include <string.h>

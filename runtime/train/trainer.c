@@ -191,7 +191,8 @@ static bool take_step(trainer *job, pdrt_error *error) {
         return false;
     }
     const int64_t start = pdrt_host_nanoseconds();
-    const pdrt_status status = pdrt_train_tensors(job->context, batches->shard, job->outputs, error);
+    const pdrt_status status =
+        pdrt_train_tensors(job->context, batches->shard, job->outputs, error);
     if (status == PDRT_OK) {
         if (job->command->repeat > 0) {
             job->nanoseconds[job->applied] = pdrt_host_nanoseconds() - start;
@@ -260,10 +261,9 @@ static bool save_culprit(const trainer *job, pdrt_error *error) {
 }
 
 static bool save(const trainer *job, pdrt_error *error) {
-    return agree(job,
-                 !job->leads ||
-                     pdrt_save_variables(job->context, job->command->save, error) == PDRT_OK,
-                 error);
+    return agree(
+        job, !job->leads || pdrt_save_variables(job->context, job->command->save, error) == PDRT_OK,
+        error);
 }
 
 /* After a failure, keeps the work so far, and a batch that was not finite beside it. */
