@@ -19,6 +19,9 @@ bool input_is_sparse(const Import *import, const char *slot, int index) {
 
 static bool are_distinct(Value *ids) {
     const Value *storage = value_storage(ids);
+    if (value_defined_by(storage, &op_exchange)) {
+        return storage->shape.rank == 1 && op_defines(storage->op, storage->shape.dims[0]);
+    }
     const Op *call = value_defined_by(storage, &op_call);
     return call && string_equals(op_string(call, "kernel"), "distinct_ids") &&
            storage == op_result(call);

@@ -6,6 +6,7 @@
 #include "frontend/flow.h"
 #include "frontend/import.h"
 
+typedef struct Shards Shards;
 typedef struct TensorArray TensorArray;
 
 /* What a variable holds: a tensor with its LoD, or an array, or as yet nothing. */
@@ -55,7 +56,8 @@ typedef struct ImportState {
     /* Where Paddle's offsets leave out a row, ops see ones that cover it. This gives, by those, the
      * offsets that a fetch reports. */
     Map reported_offsets;
-    Map traces; /* by FlowOp */
+    Map traces;     /* by FlowOp */
+    Shards *shards; /* in training */
     /* Set before failing: a feed that is declared without the LoD that an op turns out to need. */
     const char *feed_without_lod;
 } ImportState;

@@ -1,7 +1,10 @@
-/* Declares a step's variables, checks what its first part gives, and stores their next values. */
+/* Declares a step's variables, combines and checks what its first part gives, and stores their
+ * next values. */
 #include "frontend/training.h"
 
 #include "frontend/maths.h"
+#include "frontend/roles.h"
+#include "frontend/shards.h"
 #include "frontend/sparse.h"
 #include "frontend/training_parts.h"
 #include "ir/gradient.h"
@@ -48,7 +51,7 @@ static Value *initial_value(const Import *import, const SourceVariable *declarat
 
 /* Ops read the variables that none of them writes as constants, which passes may fold. One that
  * is fed, such as a learning rate, keeps what it was last given. */
-static TrainedVariables declare_variables(const Import *import) {
+static TrainedVariables declare_variables(const Import *import, const VariableRole *roles) {
     const FlowBlock *block = import->state->flow->main;
     const Map written = find_written(import->state->flow);
     TrainedVariables trained = {0};
@@ -64,6 +67,7 @@ static TrainedVariables declare_variables(const Import *import) {
         Value *initial = initial_value(import, declaration);
         Value *value = ir_variable(declaration->name, initial);
         value->name = declaration->name;
+        variable_set_role(value, roles[variable->number]);
         if (is_written) {
             PUSH(import->context, &trained.variables, variable);
             PUSH(import->context, &trained.values, value);
@@ -87,7 +91,7 @@ static SparseRows take_gradient(const Import *import, const FlowVariable *variab
     const SparseRows sparse = dense && variable->declaration->kind == SOURCE_SELECTED_ROWS
                                   ? sparse_rows(dense)
                                   : (SparseRows){0};
-    return sparse.ids
+    return sparse.ids && shape_is_fixed(shape_remove(sparse.rows->shape, 0))
                ? sparse
                : (SparseRows){.rows = dense && element_is_float(dense->element) ? dense : NULL};
 }
@@ -109,13 +113,83 @@ static void clip(Module *module, SparseRows *gradients, int count, double clip_n
     }
 }
 
-static void hand_over(const Import *import, FlowVariables variables, double clip_norm) {
-    Module *module = import->module;
-    SparseRows *gradients = NEW_ARRAY(import->context, SparseRows, variables.count);
+/* A gradient that comes out of a loop may have a type that hides its size. */
+static Value *with_declared_shape(const Import *import, const FlowVariable *variable,
+                                  Value *value) {
+    const Integers declared = variable->declaration->shape;
+    bool is_known = !shape_is_fixed(value->shape) && declared.count == value->shape.rank;
+    EACH(axis, declared) {
+        is_known &= declared.items[axis] >= 0;
+    }
+    return is_known ? ir_assume(value, shape_fixed(import->module, declared.count, declared.items),
+                                "a gradient")
+                    : value;
+}
+
+/* Returns the loss of the whole batch. The gradient of something that has a row for each example
+ * stays the rank's own. */
+static Value *combine_gradients(const Import *import, Value *loss, FlowVariables variables,
+                                SparseRows *gradients) {
+    Portions portions = {0};
+    VECTOR(SparseRows *) places = {0};
     EACH(k, variables) {
-        module->origin = "merge_selected_rows";
+        SparseRows *gradient = &gradients[k];
+        if (gradient->rows && !gradient->ids) {
+            gradient->rows = with_declared_shape(import, variables.items[k], gradient->rows);
+        }
+        if (gradient->rows && (gradient->ids || shape_is_fixed(gradient->rows->shape))) {
+            PUSH(import->context, &portions, (Portion){gradient->ids, gradient->rows});
+            PUSH(import->context, &places, gradient);
+        }
+    }
+    loss = shards_combine_gradients(import->state->shards, loss, portions);
+    EACH(k, places) {
+        *places.items[k] = (SparseRows){portions.items[k].ids, portions.items[k].values};
+    }
+    return loss;
+}
+
+static void assign_value(const Import *import, const FlowVariable *variable, Value *value) {
+    Content content = variable_content(import, variable);
+    content.value = value;
+    variable_assign(import, variable, content);
+}
+
+/* Combines and checks the variables that `grad` has changed, and later steps will read. */
+static void settle_staged_state(const Import *import, TrainedVariables trained) {
+    FlowVariables variables = {0};
+    Values staged = {0};
+    EACH(k, trained.variables) {
+        FlowVariable *variable = trained.variables.items[k];
+        Value *value = variable_content(import, variable).value;
+        if (value && value != trained.values.items[k] &&
+            flow_is_live(import->state->flow->main->live_at_start, variable)) {
+            PUSH(import->context, &variables, variable);
+            PUSH(import->context, &staged, value);
+        }
+    }
+    shards_combine(import->state->shards, staged);
+    EACH(k, variables) {
+        assign_value(import, variables.items[k], staged.items[k]);
+        check_finite(import, "next value of", variables.items[k], staged.items[k]);
+    }
+}
+
+static void hand_over(const Import *import, TrainingPhase phase, double clip_norm) {
+    Module *module = import->module;
+    const FlowVariables variables = phase.gradients;
+    SparseRows *gradients = NEW_ARRAY(import->context, SparseRows, variables.count);
+    module->origin = "merge_selected_rows";
+    EACH(k, variables) {
         gradients[k] = take_gradient(import, variables.items[k]);
-        module->origin = NULL;
+    }
+    module->origin = NULL;
+    Value *loss = phase.loss ? variable_content(import, phase.loss).value : NULL;
+    loss = combine_gradients(import, loss, variables, gradients);
+    if (phase.loss && loss) {
+        check_finite(import, "loss", phase.loss, loss);
+    }
+    EACH(k, variables) {
         if (gradients[k].rows) {
             check_finite(import, "gradient", variables.items[k], gradients[k].rows);
         }
@@ -125,38 +199,53 @@ static void hand_over(const Import *import, FlowVariables variables, double clip
         clip(module, gradients, variables.count, clip_norm);
     }
     EACH(k, variables) {
-        Content content = variable_content(import, variables.items[k]);
         const SparseRows given = gradients[k];
-        if (given.rows) {
-            content.value =
-                given.ids ? ir_scatter_rows(given.ids, given.rows, content.value->shape.dims[0])
-                          : given.rows;
-            variable_assign(import, variables.items[k], content);
+        if (given.ids) {
+            const Dim *height = variable_content(import, variables.items[k]).value->shape.dims[0];
+            assign_value(import, variables.items[k],
+                         ir_scatter_rows(given.ids, given.rows, height));
+        } else if (given.rows) {
+            assign_value(import, variables.items[k], given.rows);
         }
     }
     module->origin = NULL;
 }
 
 TrainedVariables training_import(Import *import, double clip_norm) {
-    FlowBlock *block = import->state->flow->main;
-    const TrainingParts parts = training_parts(import->state->flow);
-    const TrainedVariables trained = declare_variables(import);
-    import_ops(import, block, 0, parts.first_of_apply);
-    Value *loss = parts.loss ? variable_content(import, parts.loss).value : NULL;
-    if (loss) {
-        check_finite(import, "loss", parts.loss, loss);
+    const Flow *flow = import->state->flow;
+    const TrainingPhases phases = training_phases(flow);
+    const int last_apply = phases.items[phases.count - 1].first_of_apply;
+    import->state->shards = shards_create(import->module);
+    const TrainedVariables trained = declare_variables(import, variable_roles(flow, last_apply));
+    EACH(k, phases) {
+        import_ops(import, flow->main, k > 0 ? phases.items[k - 1].first_of_apply : 0,
+                   phases.items[k].first_of_apply);
+        hand_over(import, phases.items[k], clip_norm);
     }
-    EACH(k, trained.variables) {
-        const FlowVariable *variable = trained.variables.items[k];
-        Value *staged = variable_content(import, variable).value;
-        if (staged && staged != trained.values.items[k] &&
-            flow_is_live(block->live_at_start, variable)) {
-            check_finite(import, "next value of", variable, staged);
+    settle_staged_state(import, trained);
+    import_ops(import, flow->main, last_apply, flow->main->ops.count);
+    return trained;
+}
+
+/* Whatever else differs among ranks: next values, and the outputs that sum up the batch. */
+static void combine_results(Module *module, Shards *shards, Values next) {
+    Values values = {0};
+    VECTOR(Value **) places = {0};
+    EACH(k, next) {
+        PUSH(module->context, &places, &next.items[k]);
+    }
+    EACH(k, module->outputs) {
+        if (!shards_have_rows(shards, module->outputs.items[k].value)) {
+            PUSH(module->context, &places, &module->outputs.items[k].value);
         }
     }
-    hand_over(import, parts.gradients, clip_norm);
-    import_ops(import, block, parts.first_of_apply, block->ops.count);
-    return trained;
+    EACH(k, places) {
+        PUSH(module->context, &values, *places.items[k]);
+    }
+    shards_combine(shards, values);
+    EACH(k, places) {
+        *places.items[k] = values.items[k];
+    }
 }
 
 void training_commit(const Import *import, TrainedVariables trained) {
@@ -179,5 +268,6 @@ void training_commit(const Import *import, TrainedVariables trained) {
         PUSH(import->context, &variables, present);
         PUSH(import->context, &next, ir_cast(ir_reshape(last, present->shape), present->element));
     }
+    combine_results(import->module, import->state->shards, next);
     ir_commit(import->module, variables, next);
 }

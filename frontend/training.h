@@ -1,7 +1,8 @@
 /* A training step. Its persistable variables belong to the context, and it has two parts:
  *
  * `grad` reads the variables, and gives gradients and staged state such as statistics and counters.
- * Once those are known to be finite, `apply` clips, regularises and runs the optimizers. */
+ * Once those are combined across ranks and known to be finite, `apply` clips, regularises and runs
+ * the optimizers. */
 #ifndef FRONTEND_TRAINING_H
 #define FRONTEND_TRAINING_H
 

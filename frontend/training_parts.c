@@ -33,10 +33,11 @@ static bool completes_gradient(const FlowOp *op, const bool *is_gradient) {
     return completes && count_among(is_gradient, op->reads) == op->reads.count;
 }
 
-static const FlowVariable *find_loss(const FlowBlock *block) {
-    EACH(i, block->ops) {
+/* Of several phases, each may have marked its loss before the first gradient op. */
+static const FlowVariable *find_loss(const FlowBlock *block, int first, bool is_only_phase) {
+    for (int i = first; i < block->ops.count; i++) {
         const FlowOp *op = &block->ops.items[i];
-        if (role_of(op) == ROLE_LOSS && op->outputs.count == 1) {
+        if (is_only_phase && role_of(op) == ROLE_LOSS && op->outputs.count == 1) {
             return op->outputs.items[0];
         }
         if (op->primals.count > 0) {
@@ -47,9 +48,9 @@ static const FlowVariable *find_loss(const FlowBlock *block) {
 }
 
 /* Lists each gradient when it is first read, unless it has been overwritten by then. */
-static void list_reads(const Flow *flow, const FlowBlock *block, int first, bool *is_gradient,
-                       FlowVariables *list) {
-    for (int i = first; i < block->ops.count; i++) {
+static void list_reads(const Flow *flow, const FlowBlock *block, int first, int end,
+                       bool *is_gradient, FlowVariables *list) {
+    for (int i = first; i < end; i++) {
         const FlowOp *op = &block->ops.items[i];
         for (int k = 0; op->is_needed && k < op->reads.count; k++) {
             if (is_gradient[op->reads.items[k]->number]) {
@@ -58,7 +59,8 @@ static void list_reads(const Flow *flow, const FlowBlock *block, int first, bool
             }
         }
         EACH(b, op->blocks) {
-            list_reads(flow, op->blocks.items[b], 0, is_gradient, list);
+            const FlowBlock *inner = op->blocks.items[b];
+            list_reads(flow, inner, 0, inner->ops.count, is_gradient, list);
         }
         EACH(k, op->outputs) {
             is_gradient[op->outputs.items[k]->number] = false;
@@ -66,26 +68,49 @@ static void list_reads(const Flow *flow, const FlowBlock *block, int first, bool
     }
 }
 
-TrainingParts training_parts(const Flow *flow) {
-    const FlowBlock *block = flow->main;
+static bool optimizes(const FlowOp *op) {
+    return !differentiates(op) && source_slot(&op->source->inputs, "Param").count > 0;
+}
+
+/* The last gradient op of the phase that starts at `first`, or -1, and where the phase ends: at
+ * the block's end, or else after the last optimizer that precedes another gradient op. */
+static int find_last_gradient(const FlowBlock *block, int first, int *end) {
     int last = -1;
-    EACH(i, block->ops) {
-        last = differentiates(&block->ops.items[i]) ? i : last;
+    int past_optimizer = 0;
+    for (int i = first; i < block->ops.count; i++) {
+        const FlowOp *op = &block->ops.items[i];
+        if (differentiates(op) && past_optimizer > 0) {
+            *end = past_optimizer;
+            return last;
+        }
+        last = differentiates(op) ? i : last;
+        past_optimizer = last >= 0 && optimizes(op) ? i + 1 : past_optimizer;
     }
-    TrainingParts parts = {.loss = find_loss(block)};
+    *end = block->ops.count;
+    return last;
+}
+
+TrainingPhases training_phases(const Flow *flow) {
+    const FlowBlock *block = flow->main;
     bool *is_gradient = NEW_ARRAY(flow->context, bool, flow->variables.count);
-    for (; parts.first_of_apply < block->ops.count; parts.first_of_apply++) {
-        const FlowOp *op = &block->ops.items[parts.first_of_apply];
-        if (last >= 0 && parts.first_of_apply > last && !completes_gradient(op, is_gradient)) {
-            break;
+    TrainingPhases phases = {0};
+    for (int first = 0, end = 0; phases.count == 0 || first < block->ops.count; first = end) {
+        const int last = find_last_gradient(block, first, &end);
+        TrainingPhase phase = {
+            first, find_loss(block, first, end - first == block->ops.count), {0}};
+        for (; phase.first_of_apply < end; phase.first_of_apply++) {
+            const FlowOp *op = &block->ops.items[phase.first_of_apply];
+            if (last >= 0 && phase.first_of_apply > last && !completes_gradient(op, is_gradient)) {
+                break;
+            }
+            const bool gives_gradients =
+                differentiates(op) || count_among(is_gradient, op->reads) > 0;
+            EACH(k, op->outputs) {
+                is_gradient[op->outputs.items[k]->number] = gives_gradients && !optimizes(op);
+            }
         }
-        const bool gives_gradients = differentiates(op) || count_among(is_gradient, op->reads) > 0;
-        EACH(k, op->outputs) {
-            /* An optimizer that runs between two backward parts gives staged state. */
-            is_gradient[op->outputs.items[k]->number] =
-                gives_gradients && source_slot(&op->source->inputs, "Param").count == 0;
-        }
+        list_reads(flow, block, phase.first_of_apply, end, is_gradient, &phase.gradients);
+        PUSH(flow->context, &phases, phase);
     }
-    list_reads(flow, block, parts.first_of_apply, is_gradient, &parts.gradients);
-    return parts;
+    return phases;
 }

@@ -4,13 +4,16 @@
 
 #include "frontend/flow.h"
 
-typedef struct TrainingParts {
+typedef struct TrainingPhase {
     int first_of_apply;       /* among the ops of the main block */
     const FlowVariable *loss; /* or NULL */
     FlowVariables gradients;  /* those that `apply` reads, before any clipping or regulariser */
-} TrainingParts;
+} TrainingPhase;
 
-/* The needed ops must have been marked. */
-TrainingParts training_parts(const Flow *flow);
+typedef VECTOR(TrainingPhase) TrainingPhases;
+
+/* There is one phase, and another for each backward part that follows an optimizer, as in a GAN.
+ * The needed ops must have been marked. */
+TrainingPhases training_phases(const Flow *flow);
 
 #endif

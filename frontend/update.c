@@ -2,7 +2,7 @@
 #include "frontend/update.h"
 
 #include "frontend/maths.h"
-#include "frontend/state.h"
+#include "frontend/shards.h"
 
 #include <string.h>
 
@@ -26,7 +26,8 @@ Value *update_input(const Update *update, const char *slot) {
 }
 
 Value *update_number(const Update *update, const char *slot) {
-    return ir_cast(ir_reshape(item_of(update, slot), (Shape){0}), update->table->element);
+    Value *number = same_on_all_ranks(update->import, item_of(update, slot));
+    return ir_cast(ir_reshape(number, (Shape){0}), update->table->element);
 }
 
 Value *update_attribute(const Update *update, const char *name, const char *slot,

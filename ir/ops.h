@@ -16,8 +16,8 @@
     OP(gather) OP(scatter_rows) OP(pack) OP(matmul) OP(conv) OP(pool) OP(softmax) OP(layer_norm)   \
     OP(loop) OP(call) OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read)             \
     OP(array_take) OP(array_length) OP(array_join) OP(array_truncate) OP(segment) OP(variable)     \
-    OP(check_finite) OP(commit) OP(store) OP(quantize) OP(dequantize) OP(int_conv) OP(int_add)     \
-    OP(int_average)
+    OP(exchange) OP(check_finite) OP(commit) OP(store) OP(quantize) OP(dequantize) OP(int_conv)    \
+    OP(int_add) OP(int_average)
 /* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
@@ -289,8 +289,38 @@ Value *ir_array_join(Value *array, int axis, bool stack, Element element, Shape 
 /* Training. A module whose body has a commit is one step of it. Values stay immutable: a variable
  * is what the context held as the step began, and passes arrange for updates to work in place. */
 
+typedef enum VariableRole {
+    VARIABLE_WEIGHT,
+    VARIABLE_OPTIMIZER_STATE,
+    VARIABLE_METRIC_STATE,
+    VARIABLE_OTHER_STATE
+} VariableRole;
+
 /* In the module's body. A new context holds the constant `initial`. */
 Value *ir_variable(const char *name, Value *initial);
+void variable_set_role(Value *variable, VariableRole role);
+
+/* How the tensors of several ranks become one. A mean is by each rank's examples, or by a weight
+ * of one element. */
+typedef struct Blend {
+    enum { BLEND_SUM, BLEND_MEAN, BLEND_WEIGHTED_MEAN } kind;
+    Value *weight;
+} Blend;
+
+/* A tensor of fixed shape, or with rising i64 `ids` some rows of one. */
+typedef struct Portion {
+    Value *ids;
+    Value *values;
+} Portion;
+
+typedef VECTOR(Portion) Portions;
+
+/* In the module's body. Replaces each portion by the blend of all ranks', and returns the op, or
+ * NULL if there are none. Result k stands for operand k, and in a single process is its memory. */
+Op *ir_exchange(Blend blend, Portions portions);
+/* Whether result `index` of an exchange is the ids of the next. */
+bool exchange_gives_ids(const Op *op, int index);
+
 /* Abandons the step if a real is infinite or a NaN. `what` names the tensor: "the loss". */
 void ir_check_finite(Value *tensor, const char *what);
 /* Ends the body: from here on nothing fails, and each variable takes its next value. */

@@ -100,6 +100,12 @@ static void find_lifetimes(Planner *planner, const Block *block) {
             add_tenants(planner, op->results, k);
         }
     }
+    EACH(k, block->ops) {
+        /* In a single process, its results are its operands' memory. */
+        if (block->ops.items[k]->definition == &op_exchange) {
+            note_uses(planner, block->ops.items[k]->operands, block->ops.count);
+        }
+    }
     note_uses(planner, block->results, block->ops.count);
     EACH(k, planner->module->outputs) {
         Port *port = &planner->module->outputs.items[k];

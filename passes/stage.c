@@ -84,6 +84,19 @@ static void detach_survivors(const Stager *stager, Ops ending) {
     }
 }
 
+/* The results of an exchange may be the memory of its operands. */
+static void detach_exchanged(const Stager *stager, Block *body) {
+    const Ops ops = body->ops;
+    body->ops = (Ops){0};
+    EACH(k, ops) {
+        Op *op = ops.items[k];
+        for (int i = 0; op->definition == &op_exchange && i < op->results.count; i++) {
+            detach(stager, &op->operands.items[i]);
+        }
+        PUSH(op->module->context, &body->ops, op);
+    }
+}
+
 /* Takes the ops that go below the commit out of the body. */
 static Ops remove_late_ops(Stager *stager, Block *body) {
     Context *context = stager->module->context;
@@ -139,8 +152,9 @@ void stage_updates(Module *module) {
         }
     }
     body->ops.count = kept;
-    const Ops late = remove_late_ops(&stager, body);
     module_enter(module, body);
+    detach_exchanged(&stager, body);
+    const Ops late = remove_late_ops(&stager, body);
     detach_survivors(&stager, stores);
     PUSH(context, &body->ops, commit);
     append(module, late);

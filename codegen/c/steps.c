@@ -83,6 +83,7 @@ static void write_op(Writer *writer, const Op *op) {
                  {&op_array_length, write_array_op},
                  {&op_array_join, write_array_op},
                  {&op_variable, write_variable},
+                 {&op_exchange, write_exchange},
                  {&op_check_finite, write_check_finite},
                  {&op_commit, write_commit},
                  {&op_store, write_store}};

@@ -1,12 +1,73 @@
-/* What a training step has beyond a run: checks for finite values, the commit and the stores. */
+/* What a training step has beyond a run: exchanges between ranks, checks for finite values, the
+ * commit and the stores. */
 #include "codegen/c/names.h"
 #include "codegen/c/writer.h"
+
+static const char *element_code(const Writer *writer, const Value *value) {
+    return string_printf(writer->context, "PDRT_%s",
+                         name_in_capitals(writer->context, element_long_name(value->element)));
+}
+
+/* The initialiser of a pdrt_portion. `ids` is NULL for a dense one. */
+static const char *portion_code(Writer *writer, const Value *ids, const Value *values) {
+    const Shape unit = ids ? shape_remove(values->shape, 0) : values->shape;
+    const char *count = writer_dim(writer, shape_count(writer->module, unit)).text;
+    const char *rows = ids ? writer_dim(writer, ids->shape.dims[0]).text : "0";
+    return string_printf(writer->context, "{%s, %s, %s, %s, %s}", writer_value(writer, values),
+                         element_code(writer, values), count,
+                         ids ? writer_value(writer, ids) : "NULL", rows);
+}
+
+static void declare_result(Writer *writer, const Value *result, const char *portion,
+                           const char *field) {
+    const char *name = writer_name_value(writer, result);
+    listing_declare(&writer->listing, name, "%s%s = %s.%s;", writer_pointer_type(writer, result),
+                    name, portion, field);
+}
+
+void write_exchange(Writer *writer, const Op *op) {
+    Context *context = writer->context;
+    Listing *listing = &writer->listing;
+    Value *const *operands = op->operands.items;
+    listing_add(listing, "%s", "");
+    listing_add(listing, "/* Combines these with the other ranks', if there are any. */");
+    writer_enter_step(writer, op);
+    Strings portions = {0};
+    EACH(k, op->results) {
+        const Value *ids = exchange_gives_ids(op, k) ? operands[k++] : NULL;
+        PUSH(context, &portions, portion_code(writer, ids, operands[k]));
+    }
+    const char *table = c_identifier(&writer->identifiers, "portions");
+    listing_add(listing, "pdrt_portion %s[] = {", table);
+    EACH(k, portions) {
+        listing_add(listing, "%s,", portions.items[k]);
+    }
+    listing_add(listing, "};");
+    const char *weight = op->operands.count > op->results.count
+                             ? string_printf(context, "(double)*%s",
+                                             writer_value(writer, operands[op->results.count]))
+                             : "0";
+    const int chunk = writer_take_chunk(writer, NULL);
+    writer_take_chunk(writer, NULL);
+    listing_add(listing, "PDRT_TRY(pdrt_exchange(context, %d, PDRT_%s, %s, %d, %s));", chunk,
+                name_in_capitals(context, op_string(op, "blend")), weight, portions.count, table);
+    for (int k = 0, place = 0; k < op->results.count; k++, place++) {
+        const char *portion = string_printf(context, "%s[%d]", table, place);
+        if (exchange_gives_ids(op, k)) {
+            const Value *ids = op->results.items[k++];
+            const char *rows = writer_name_symbol(writer, dim_as_atom(ids->shape.dims[0]));
+            listing_declare(listing, rows, "const int64_t %s = %s.rows;", rows, portion);
+            declare_result(writer, ids, portion, "ids");
+        }
+        declare_result(writer, op->results.items[k], portion, "data");
+    }
+}
 
 /* The arguments that describe reals to the runtime. */
 static const char *reals_code(Writer *writer, const Value *value) {
     const char *count = writer_dim(writer, value_count(value)).text;
-    return string_printf(writer->context, "%s, %s, PDRT_%s", writer_value(writer, value), count,
-                         name_in_capitals(writer->context, element_long_name(value->element)));
+    return string_printf(writer->context, "%s, %s, %s", writer_value(writer, value), count,
+                         element_code(writer, value));
 }
 
 void write_check_finite(Writer *writer, const Op *op) {

@@ -74,6 +74,7 @@ void write_while(Writer *writer, const Op *op);
 void write_array_op(Writer *writer, const Op *op);
 
 /* training.c */
+void write_exchange(Writer *writer, const Op *op);
 void write_check_finite(Writer *writer, const Op *op);
 void write_commit(Writer *writer, const Op *op);
 void write_store(Writer *writer, const Op *op);

@@ -5,6 +5,7 @@
 #include "frontend/indices.h"
 #include "frontend/operands.h"
 #include "frontend/rows.h"
+#include "frontend/shards.h"
 #include "frontend/state.h"
 #include "ir/gradient.h"
 
@@ -281,7 +282,7 @@ static void import_chunk_eval(Import *import) {
         op_set_integer(call, fields[i], scheme[i]);
     }
     op_add_result(call, ELEMENT_I64, SHAPE(dim_constant(module, 3)));
-    Value *all_counts = op_finish(call);
+    Value *all_counts = sum_over_ranks(import, op_finish(call));
     Value *counts[3];
     for (int i = 0; i < 3; i++) {
         Value *count = ir_slice(all_counts, 0, dim_constant(module, i), dim_constant(module, 1), 1);

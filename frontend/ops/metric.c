@@ -1,6 +1,7 @@
 /* Measures of a classifier, and the click statistics that recommenders feed to theirs. */
 #include "frontend/indices.h"
 #include "frontend/maths.h"
+#include "frontend/shards.h"
 
 #include <math.h>
 
@@ -10,11 +11,12 @@ static void import_accuracy(Import *import) {
     const Dim *rows = guesses->shape.dims[0];
     Value *labels = ir_unsqueeze(vector_input(import, "Label", ELEMENT_I64, rows, 0), 1);
     Value *hits = ir_reduce(FUNCTION_OR, ir_equal(guesses, labels), 1U << 1);
-    Value *correct = reduce_whole(FUNCTION_ADD, ir_cast(hits, ELEMENT_I32));
-    Value *divisor = ir_dim(ELEMENT_F32, dim_max(rows, dim_constant(import->module, 1)));
+    Value *correct = sum_over_ranks(import, reduce_whole(FUNCTION_ADD, ir_cast(hits, ELEMENT_I32)));
+    Value *total = sum_over_ranks(import, ir_dim(ELEMENT_I32, rows));
+    Value *divisor = ir_cast(ir_max(total, ir_like(total, 1)), ELEMENT_F32);
     output_reduced(import, "Accuracy", ir_divide(ir_cast(correct, ELEMENT_F32), divisor));
     output_reduced(import, "Correct", correct);
-    output_reduced(import, "Total", ir_dim(ELEMENT_I32, rows));
+    output_reduced(import, "Total", total);
 }
 
 /* How many of the rows that are members fall in each bucket. */
@@ -46,9 +48,10 @@ static void import_mean_iou(Import *import) {
     ir_check_range(labels, dim_constant(import->module, 0), classes, "a label");
     Value *hits = ir_equal(guesses, labels);
     Value *misses = ir_unary(FUNCTION_NOT, hits);
-    Value *correct = plus_inputs(import, histogram(labels, hits, classes), "InCorrects");
+    Value *correct = sum_over_ranks(import, histogram(labels, hits, classes));
+    correct = plus_inputs(import, correct, "InCorrects");
     Value *wrong = ir_add(histogram(labels, misses, classes), histogram(guesses, misses, classes));
-    wrong = plus_inputs(import, wrong, "InWrongs");
+    wrong = plus_inputs(import, sum_over_ranks(import, wrong), "InWrongs");
     Value *either = ir_cast(ir_add(correct, wrong), ELEMENT_F32);
     Value *ratios = ir_divide(ir_cast(correct, ELEMENT_F32), ir_clamp(either, 1, INFINITY));
     Value *mean = ir_divide(ir_reduce(FUNCTION_ADD, ratios, 1U),
@@ -103,6 +106,9 @@ static Counts update_counts(Import *import, const char *slot, Value *batch) {
         Value *weight = ir_gather(ir_flatten(input(import, "InsTagWeight")), 0, first, "a row");
         counted = ir_select(ir_cast(weight, ELEMENT_BOOL), batch, ir_like(batch, 0));
     }
+    const bool counts_all = counted == batch;
+    counted = sum_over_ranks(import, counted);
+    batch = counts_all ? counted : sum_over_ranks(import, batch);
     const char *too_small = "the statistics need {} counts, but have {}";
     if (attribute_integer(import, "slide_steps", 0) == 0) {
         ir_require_at_most(width, state->shape.dims[0], too_small);

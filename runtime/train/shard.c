@@ -61,7 +61,7 @@ typedef struct packer {
 
 static const void *place(packer *batch, const void *data, size_t bytes) {
     char *at = batch->memory ? batch->memory + batch->bytes : NULL;
-    if (at && batch->copies && bytes > 0) {
+    if (at && data && batch->copies) {
         memcpy(at, data, bytes);
     }
     batch->bytes += pdrt_block_round((int64_t)bytes);
