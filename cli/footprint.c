@@ -13,6 +13,17 @@
 #define DEFAULT_COMPILER "arm-none-eabi-gcc"
 #define DEFAULT_FLAGS "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
 
+/* A toolchain's own script may be for a device that is too small. */
+#define LINKER_SCRIPT                                                                              \
+    "SECTIONS {\n"                                                                                 \
+    "    . = 0x10000 + SIZEOF_HEADERS;\n"                                                          \
+    "    .text : { *(.text .text.*) }\n"                                                           \
+    "    .rodata : { *(.rodata .rodata.*) }\n"                                                     \
+    "    . = ALIGN(0x10000);\n"                                                                    \
+    "    .data : { *(.data .data.*) }\n"                                                           \
+    "    .dynamic : { *(.dynamic) }\n"                                                             \
+    "}\n"
+
 /* The C library's routines come without a record of their frames. */
 enum { LIBRARY_STACK = 128 };
 
@@ -144,6 +155,9 @@ Footprint footprint_measure(const Package *package) {
     }
     PUSH(context, &link, string_printf(context, "-o%s", image));
     PUSH(context, &link, string_printf(context, "-Wl,--entry=%s_run", package->options.name));
+    const char *script = path_join(context, scratch, "firmware.ld");
+    file_write(context, script, LINKER_SCRIPT, strlen(LINKER_SCRIPT));
+    PUSH(context, &link, string_printf(context, "-T%s", script));
     words_append(context, &link, "-nostartfiles -Wl,--gc-sections -lm");
     words_append(context, &link, environment_get("CC") ? environment_get("LDFLAGS") : NULL);
     if (process_run_all(context, commands, "measuring") >= 0 || process_run(context, link) != 0) {

@@ -106,6 +106,9 @@ static Value *select_product(const Op *op) {
 
 static bool select_kernel(Op *op, void *state) {
     (void)state;
+    if (op->definition == &op_int_conv) {
+        return op_replace(op, select_firmware_int_conv(op));
+    }
     if (op->results.count != 1 || op_result(op)->element != ELEMENT_F32) {
         return false;
     }

@@ -20,4 +20,7 @@ Layer layer_of(const Op *op, int64_t groups);
 /* Starts a call whose shape struct is a pdrt_layer, with the input as its first argument. */
 Op *layer_call(const char *kernel, const Layer *layer);
 
+/* A value equal to the result of an op_int_conv, or NULL to leave it to loops. */
+Value *select_firmware_int_conv(const Op *op);
+
 #endif

@@ -12,7 +12,8 @@ endfunction()
 
 # A sanitizer's report must not look like status 1, which says that the model is at fault.
 set(script_environment PDCC_CACHE=${PROJECT_BINARY_DIR}/tests/cache PYTHONDONTWRITEBYTECODE=1
-  PDCC=$<TARGET_FILE:pdcc> PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
+  PDCC=$<TARGET_FILE:pdcc>
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli:${PROJECT_SOURCE_DIR}/samples/training
   ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1)
 set(emitted_flags "-Wall -Wextra -Wpedantic -Werror")
 if(PDCC_SANITIZE)

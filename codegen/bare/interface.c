@@ -55,10 +55,11 @@ const char *firmware_header(const Firmware *firmware, bool has_self_test) {
         "/* The constant arrays. */\n"
         "#define PDRT_WEIGHT_BYTES %" PRId64 "\n"
         "/* All inputs together, at their largest. */\n"
-        "#define PDRT_INPUT_BYTES %" PRId64 "\n\n"
-        "/* Tensors are dense and row-major. No input may lie in the arena. */\n",
+        "#define PDRT_INPUT_BYTES %" PRId64 "\n\n",
         firmware->arena_bytes, firmware->weight_bytes,
         firmware->input_offsets.items[module->inputs.count]);
+    describe_levels(&text, module, firmware->name);
+    text_append(&text, "/* Tensors are dense and row-major. No input may lie in the arena. */\n");
     declare_ports(&text, "inputs", module->inputs, firmware->input_fields);
     text_append(&text, "/* These point into the arena, or to an input or a weight. */\n");
     declare_ports(&text, "outputs", module->outputs, firmware->output_fields);

@@ -1,3 +1,3 @@
-foreach(topic usage model_flags bad_input build emit targets train tuning)
+foreach(topic usage model_flags bad_input build emit targets train tuning firmware)
   pdcc_script_test(cli/${topic} ${topic}_test.py)
 endforeach()
