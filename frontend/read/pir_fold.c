@@ -1,5 +1,6 @@
 /* Constant mutable attributes. PIR passes them as the results of `full` and `full_int_array`,
- * which are constants unless an op, even a later one in a loop, changes them in place. */
+ * which are constants unless an op, even a later one in a loop, changes them in place. Those ops
+ * stay in the program, where nothing needs them unless their results are fetched. */
 #include "frontend/read/pir_finish.h"
 
 #include "frontend/read/assemble.h"
@@ -11,8 +12,6 @@ enum { REPEAT_LIMIT = 64 };
 typedef struct Usage {
     const SourceOp *writer;
     int writes;
-    bool is_read;
-    bool is_folded;
 } Usage;
 
 typedef struct Folder {
@@ -29,16 +28,7 @@ static Usage *usage_of(Folder *folder, const char *name) {
     return usage;
 }
 
-static void note_reads(Folder *folder, Strings names) {
-    EACH(index, names) {
-        usage_of(folder, names.items[index])->is_read = true;
-    }
-}
-
 static void note_slots(Folder *folder, SourceOp *op) {
-    EACH(slot, op->inputs) {
-        note_reads(folder, op->inputs.items[slot].variables);
-    }
     EACH(slot, op->outputs) {
         const Strings names = op->outputs.items[slot].variables;
         EACH(index, names) {
@@ -98,12 +88,8 @@ static void fold_attribute(Folder *folder, SourceAttribute *attribute) {
     const Strings names = attribute->strings;
     EACH(index, names) {
         if (!append_constant(folder, usage_of(folder, names.items[index]), &numbers)) {
-            note_reads(folder, names);
             return;
         }
-    }
-    EACH(index, names) {
-        usage_of(folder, names.items[index])->is_folded = true;
     }
     *attribute = numbers;
 }
@@ -135,27 +121,8 @@ static void each_op(Folder *folder, SourceProgram *program, void (*visit)(Folder
     }
 }
 
-static void remove_folded(Folder *folder, SourceBlock *block) {
-    int kept = 0;
-    EACH(index, block->ops) {
-        SourceOp *op = block->ops.items[index];
-        const Strings results = source_slot(&op->outputs, "Out");
-        const Usage *usage = results.count == 1 ? usage_of(folder, results.items[0]) : NULL;
-        if (!usage || !usage->is_folded || usage->is_read) {
-            block->ops.items[kept++] = op;
-        }
-    }
-    block->ops.count = kept;
-}
-
 void pir_fold_attributes(Context *context, SourceProgram *program) {
     Folder folder = {.context = context, .usages = {.context = context}};
-    EACH(index, program->fetches) {
-        usage_of(&folder, program->fetches.items[index].variable)->is_read = true;
-    }
     each_op(&folder, program, note_slots);
     each_op(&folder, program, fold_op);
-    EACH(index, program->blocks) {
-        remove_folded(&folder, program->blocks.items[index]);
-    }
 }

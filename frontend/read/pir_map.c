@@ -101,7 +101,7 @@ static void map_results(Reader *reader, Operation *operation, Strings words, boo
         const Value *value =
             is_in_place || strstr(word, "==") ? overwritten_operand(operation, words, index) : NULL;
         if (value) {
-            pir_bind(reader, pir_result_id(reader, operation, index), *value);
+            pir_alias(reader, operation->block, pir_result_id(reader, operation, index), *value);
         } else {
             value = pir_define_result(reader, operation, index);
         }

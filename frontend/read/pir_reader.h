@@ -36,6 +36,8 @@ typedef struct Operation {
 Value pir_single_value(Context *context, const char *name);
 /* Gives an id its value, without declaring any variable. */
 void pir_bind(Reader *reader, int64_t id, Value value);
+/* Binds the id to a value of one variable, which "%ID" then names too. */
+void pir_alias(Reader *reader, SourceBlock *block, int64_t id, Value value);
 /* Id 0 is an absent value. */
 const Value *pir_find_value(const Reader *reader, int64_t id);
 /* Declares the variables of a result or of a block's argument, and binds its id to them. */

@@ -49,6 +49,12 @@ static const char *name_for_id(Context *context, int64_t id) {
     return string_printf(context, "%%%" PRId64, id);
 }
 
+void pir_alias(Reader *reader, SourceBlock *block, int64_t id, Value value) {
+    pir_bind(reader, id, value);
+    map_put(&block->variables_by_name, name_for_id(reader->context, id),
+            source_find_variable(block, value.variables.items[0]));
+}
+
 /* The items of a list take the ids that they have once it is split. */
 static const char *name_for_item(const Reader *reader, int64_t id, int index) {
     Context *context = reader->context;
