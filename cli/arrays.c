@@ -3,7 +3,10 @@
 
 #include <inttypes.h>
 
+#include "cli/process.h"
+#include "cli/run.h"
 #include "runtime/driver/npz.h"
+#include "support/file.h"
 #include "support/text.h"
 
 static void close_archive(void *archive) {
@@ -21,7 +24,7 @@ Arrays arrays_read(Context *context, const char *path) {
         context_fail(context, "%s", error.message);
     }
     context_defer(context, close_archive, archive);
-    Arrays arrays = {0};
+    Arrays arrays = {.by_name = {.context = context}};
     for (int i = 0; i < pdrt_npz_count(archive); i++) {
         pdrt_tensor *tensor = NEW(context, pdrt_tensor);
         context_defer(context, free_tensor, tensor);
@@ -39,14 +42,27 @@ Arrays arrays_read(Context *context, const char *path) {
              (Array){pdrt_npz_name(archive, i), element, text_string(&type),
                      pdrt_tensor_elements(tensor), tensor->data, tensor});
     }
+    EACH(i, arrays) {
+        map_put(&arrays.by_name, arrays.items[i].name, &arrays.items[i]);
+    }
     return arrays;
 }
 
-const Array *arrays_find(Arrays arrays, const char *name) {
-    EACH(i, arrays) {
-        if (string_equals(arrays.items[i].name, name)) {
-            return &arrays.items[i];
-        }
+int arrays_from_run(Context *context, const Options *options, Arrays *outputs) {
+    const char *path = path_join(context, process_scratch_directory(context), "outputs.npz");
+    Strings arguments = {0};
+    EACH(i, options->program_arguments) {
+        PUSH(context, &arguments, options->program_arguments.items[i]);
     }
-    return NULL;
+    PUSH(context, &arguments, "--output");
+    PUSH(context, &arguments, path);
+    const int status = run_model(context, options, arguments);
+    if (status == EXIT_DONE) {
+        *outputs = arrays_read(context, path);
+    }
+    return status;
+}
+
+const Array *arrays_find(Arrays arrays, const char *name) {
+    return map_get(&arrays.by_name, name);
 }

@@ -2,9 +2,8 @@
 #ifndef CLI_ARRAYS_H
 #define CLI_ARRAYS_H
 
+#include "cli/options.h"
 #include "runtime/core/api.h"
-#include "support/element.h"
-#include "support/vector.h"
 
 typedef struct Array {
     const char *name;
@@ -15,10 +14,17 @@ typedef struct Array {
     const pdrt_tensor *tensor;
 } Array;
 
-typedef VECTOR(Array) Arrays;
+typedef struct Arrays {
+    Array *items;
+    int count;
+    int capacity;
+    Map by_name;
+} Arrays;
 
 /* They live as long as the context. */
 Arrays arrays_read(Context *context, const char *path);
+/* Runs the model on its inputs, and returns the exit status. If that is 0, it sets `outputs`. */
+int arrays_from_run(Context *context, const Options *options, Arrays *outputs);
 /* NULL if there is none. */
 const Array *arrays_find(Arrays arrays, const char *name);
 

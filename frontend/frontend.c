@@ -4,6 +4,7 @@
 #include "frontend/importers.h"
 #include "frontend/options.h"
 #include "frontend/persistence.h"
+#include "frontend/stand_in.h"
 #include "frontend/state.h"
 #include "frontend/survey.h"
 #include "frontend/training.h"
@@ -154,6 +155,14 @@ static void add_outputs(const Translation *translation) {
     EACH(i, translation->survey.fetches) {
         add_output(&translation->import, translation->survey.fetches.items[i]);
     }
+    const Import *import = &translation->import;
+    EACH(i, translation->options->taps) {
+        const char *name = translation->options->taps.items[i];
+        const FlowVariable *variable = import_variable(import, name);
+        if (variable_content(import, variable).value && !variable->declaration->is_complex) {
+            add_output(import, (SourceFetch){name, name});
+        }
+    }
 }
 
 static void build_module(void *argument) {
@@ -230,6 +239,10 @@ Module *frontend_import(Context *context, const SourceProgram *program,
         .import = {.context = context, .program = program, .block = program->blocks.items[0]},
     };
     translation.survey = survey_flow(translation.flow, options);
+    if (options->has_stand_ins) {
+        stand_ins_supply(&translation.user_ops, translation.survey.unsupported);
+        translation.survey.unsupported.count = 0;
+    }
     check_survey(context, &translation.survey, options->trains);
     read_shape_options(&translation, options);
     load_user_ops(&translation, options);

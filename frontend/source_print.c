@@ -3,7 +3,7 @@
  *     Out=y: f32[?,8] = scale(X=x) {scale=2, bias=0.5}
  *
  * with the blocks that it runs indented below it. */
-#include "frontend/source.h"
+#include "frontend/source_print.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -41,20 +41,26 @@ static void print_name(Text *text, const char *name) {
     }
 }
 
-static void print_declared(Text *text, const SourceBlock *block, const char *name) {
-    print_name(text, name);
-    const SourceVariable *variable = source_find_variable(block, name);
+const char *source_print_type(Context *context, const SourceVariable *variable) {
     if (!variable || variable->kind == SOURCE_OTHER) {
-        return;
+        return "";
     }
-    text_printf(text, ": %s%s%s%s", variable->kind == SOURCE_TENSOR_ARRAY ? "array " : "",
+    Text text = {.context = context};
+    text_printf(&text, "%s%s%s%s", variable->kind == SOURCE_TENSOR_ARRAY ? "array " : "",
                 variable->kind == SOURCE_SELECTED_ROWS ? "rows " : "",
                 variable->unsupported_element ? variable->unsupported_element
                                               : element_name(variable->element),
-                source_print_shape(text->context, variable->shape));
+                source_print_shape(context, variable->shape));
     if (variable->lod_levels > 0) {
-        text_printf(text, " lod%d", variable->lod_levels);
+        text_printf(&text, " lod%d", variable->lod_levels);
     }
+    return text_string(&text);
+}
+
+static void print_declared(Text *text, const SourceBlock *block, const char *name) {
+    const char *type = source_print_type(text->context, source_find_variable(block, name));
+    print_name(text, name);
+    text_printf(text, "%s%s", *type ? ": " : "", type);
 }
 
 /* With a block, each variable is followed by its type there. Empty slots are left out. */
@@ -145,7 +151,12 @@ static void print_op(Text *text, const SourceBlock *block, const SourceOp *op) {
         text_append(text, "  # ");
         print_name(text, op->saved_type);
     }
-    text_append(text, "\n");
+}
+
+const char *source_print_op(Context *context, const SourceBlock *block, const SourceOp *op) {
+    Text text = {.context = context};
+    print_op(&text, block, op);
+    return text_string(&text);
 }
 
 static void print_block(Text *text, const SourceBlock *block, int indent) {
@@ -163,6 +174,7 @@ static void print_block(Text *text, const SourceBlock *block, int indent) {
         const SourceOp *op = block->ops.items[index];
         text_printf(text, "%*s", indent, "");
         print_op(text, block, op);
+        text_append(text, "\n");
         EACH(position, op->attributes) {
             const SourceAttribute *attribute = &op->attributes.items[position];
             EACH(item, attribute->blocks) {
@@ -172,22 +184,26 @@ static void print_block(Text *text, const SourceBlock *block, int indent) {
     }
 }
 
-static void print_heading(Text *text, const SourceProgram *program) {
+const char *source_print_release(Context *context, const SourceProgram *program) {
     const int64_t version = program->version;
-    if (program->format == SOURCE_PIR) {
-        text_append(text, "PIR, Paddle 3\n");
-    } else if (version <= 0) {
-        text_append(text, "ProgramDesc, Paddle before 1.6 or a development build\n");
-    } else {
-        text_printf(text, "ProgramDesc, Paddle %" PRId64 ".%" PRId64 ".%" PRId64 "\n",
-                    version / 1000000, version / 1000 % 1000, version % 1000);
-    }
+    return program->format == SOURCE_PIR || version <= 0
+               ? NULL
+               : string_printf(context, "%" PRId64 ".%" PRId64 ".%" PRId64, version / 1000000,
+                               version / 1000 % 1000, version % 1000);
+}
+
+const char *source_print_format(Context *context, const SourceProgram *program) {
+    const char *release = source_print_release(context, program);
+    return program->format == SOURCE_PIR
+               ? "PIR, Paddle 3"
+               : string_printf(context, "ProgramDesc, Paddle %s",
+                               release ? release : "before 1.6 or a development build");
 }
 
 const char *source_print(Context *context, const SourceProgram *program) {
     Text text = {.context = context};
     const SourceBlock *main_block = program->blocks.items[0];
-    print_heading(&text, program);
+    text_printf(&text, "%s\n", source_print_format(context, program));
     EACH(index, program->feeds) {
         text_append(&text, "feed ");
         print_declared(&text, main_block, program->feeds.items[index]);

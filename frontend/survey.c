@@ -5,6 +5,8 @@
 #include "frontend/options.h"
 #include "frontend/training.h"
 
+#include <string.h>
+
 typedef struct Surveyor {
     Flow *flow;
     FrontendSurvey survey;
@@ -38,6 +40,20 @@ static bool contains(Strings names, const char *name) {
     return false;
 }
 
+/* People often know a layer, such as conv2d_3, and not what its variables are called. */
+static const char *suggest_names(const Flow *flow, const char *name) {
+    Strings names = {0};
+    EACH(i, flow->main->variables) {
+        const char *other = flow->main->variables.items[i]->declaration->name;
+        if (strstr(other, name)) {
+            PUSH(flow->context, &names, other);
+        }
+    }
+    return names.count > 0 ? string_printf(flow->context, "; these have such a part: %s",
+                                           survey_list_names(flow->context, names))
+                           : "; 'pdcc ir MODEL --after saved' shows them all";
+}
+
 /* A name is that of a saved output, or else of a variable of the main block. */
 static FlowVariable *find_variable(const Flow *flow, const char *flag, const char *name) {
     const char *variable_name = name;
@@ -56,7 +72,8 @@ static FlowVariable *find_variable(const Flow *flow, const char *flag, const cha
                          "%s %s: that variable exists only inside a loop or a branch", flag, name);
         }
     }
-    context_fail(flow->context, "%s %s: the program has no such variable", flag, name);
+    context_fail(flow->context, "%s %s: the program has no such variable%s", flag, name,
+                 suggest_names(flow, name));
 }
 
 static FlowVariables choose_fetches(Surveyor *surveyor, const FrontendOptions *options) {
@@ -199,7 +216,10 @@ FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
     cut_readers(&surveyor);
     const bool is_cut =
         options->feeds.count > 0 || (options->fetches.count > 0 && !options->trains);
-    const FlowVariables fetches = choose_fetches(&surveyor, options);
+    FlowVariables fetches = choose_fetches(&surveyor, options);
+    EACH(i, options->taps) {
+        PUSH(context, &fetches, find_variable(flow, "tap", options->taps.items[i]));
+    }
     flow->is_cut = is_cut;
     flow->trains = options->trains;
     flow_mark(flow, flow->trains ? with_kept(flow, fetches) : fetches);

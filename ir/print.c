@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "ir/ops.h"
 #include "ir/syntax.h"
@@ -32,6 +33,8 @@ typedef struct Printer {
     Map names;       /* of values, by address */
     Map name_counts; /* how many values have each name */
     int unnamed_count;
+    Map stand_ins;   /* by unnamed value: a name for it, if it is not to be numbered */
+    Map *statements; /* or NULL if they are not wanted */
     Map seen_symbols;
     Atoms symbols;
     Map nodes;
@@ -92,12 +95,49 @@ static void print_type(Printer *printer, const Value *value) {
     print_shape(printer, &value->shape);
 }
 
+static bool is_named(const Value *value) {
+    return value->name && value->name[0];
+}
+
+static void name_after(Printer *printer, Values *waiting, const char *anchor) {
+    EACH(i, *waiting) {
+        map_put_pointer(&printer->stand_ins, waiting->items[i],
+                        string_printf(printer->context, "%s.%d", anchor, i + 1));
+    }
+    waiting->count = 0;
+}
+
+static void add_waiting(Printer *printer, Values *waiting, Values values) {
+    EACH(i, values) {
+        if (!is_named(values.items[i])) {
+            PUSH(printer->context, waiting, values.items[i]);
+        }
+    }
+}
+
+/* Weights come and go as constants are folded, so nothing is named after them. */
+static void find_stand_ins(Printer *printer, const Block *block, Values *waiting) {
+    add_waiting(printer, waiting, block->arguments);
+    EACH(i, block->ops) {
+        const Op *op = block->ops.items[i];
+        EACH(j, op->blocks) {
+            find_stand_ins(printer, op->blocks.items[j], waiting);
+        }
+        add_waiting(printer, waiting, op->results);
+        for (int k = 0; k < op->results.count && op->definition != &op_constant; k++) {
+            if (is_named(op->results.items[k])) {
+                name_after(printer, waiting, op->results.items[k]->name);
+            }
+        }
+    }
+}
+
 static const char *choose_name(Printer *printer, const Value *value) {
-    if (!value->name || !value->name[0]) {
+    const char *given = is_named(value) ? value->name : map_get_pointer(&printer->stand_ins, value);
+    if (!given) {
         return string_printf(printer->context, "%d", printer->unnamed_count++);
     }
-    char *name =
-        string_printf(printer->context, "%s%s", is_digit(value->name[0]) ? "_" : "", value->name);
+    char *name = string_printf(printer->context, "%s%s", is_digit(given[0]) ? "_" : "", given);
     for (char *at = name; *at; at++) {
         if (!is_word_character(*at)) {
             *at = '_';
@@ -423,8 +463,20 @@ static void print_block(Printer *printer, const Block *block) {
     put(printer, "}");
 }
 
+/* Keeps what has been printed from `start` on, less its indentation. */
+static void keep_statement(Printer *printer, const Op *op, size_t start) {
+    Text statement = {.context = printer->context};
+    for (const char *line = printer->text.characters + start; *line;) {
+        const size_t length = strcspn(line, "\n");
+        text_append_bytes(&statement, line, length + (line[length] != '\0'));
+        line += length + (line[length] ? 1 + 2 * (size_t)printer->depth : 0);
+    }
+    map_put_pointer(printer->statements, op, text_string(&statement));
+}
+
 static void print_op(Printer *printer, const Op *op) {
     start_line(printer);
+    const size_t start = printer->text.length;
     print_values(printer, op->results.count, op->results.items, false);
     put(printer, op->results.count > 0 ? " = " : "");
     const bool has_function = op->definition == &op_elementwise || op->definition == &op_reduce;
@@ -448,14 +500,17 @@ static void print_op(Printer *printer, const Op *op) {
         put(printer, " from ");
         text_append_quoted(&printer->text, op->origin);
     }
-    EACH(i, op->blocks) {
-        print_block(printer, op->blocks.items[i]);
-    }
     printer->depth++;
     EACH(i, op->nests) {
         print_nest(printer, &op->nests.items[i]);
     }
     printer->depth--;
+    if (printer->statements) {
+        keep_statement(printer, op, start);
+    }
+    EACH(i, op->blocks) {
+        print_block(printer, op->blocks.items[i]);
+    }
 }
 
 static void print_ports(Printer *printer, Ports ports, bool are_inputs) {
@@ -481,42 +536,59 @@ static void print_user_kernel(Printer *printer, const UserKernel *kernel) {
     put(printer, "\n");
 }
 
-static const char *print_module(const Module *module, bool is_whole) {
-    Context *context = module->context;
-    Printer printer = {.context = context,
-                       .text = {.context = context},
-                       .is_whole = is_whole,
-                       .names = {.context = context},
-                       .name_counts = {.context = context},
-                       .counter_names = {.context = context},
-                       .seen_symbols = {.context = context}};
-    print_ports(&printer, module->inputs, true);
+static Printer printer_create(Context *context) {
+    const Map empty = {.context = context};
+    return (Printer){.context = context,
+                     .text = {.context = context},
+                     .names = empty,
+                     .name_counts = empty,
+                     .stand_ins = empty,
+                     .counter_names = empty,
+                     .seen_symbols = empty};
+}
+
+static const char *print_module(Printer *printer, const Module *module) {
+    print_ports(printer, module->inputs, true);
     EACH(i, module->body->ops) {
-        print_op(&printer, module->body->ops.items[i]);
+        print_op(printer, module->body->ops.items[i]);
     }
-    put(&printer, module->body->ops.count > 0 ? "\n" : "");
-    print_ports(&printer, module->outputs, false);
+    put(printer, module->body->ops.count > 0 ? "\n" : "");
+    print_ports(printer, module->outputs, false);
     EACH(i, module->user_kernels) {
-        print_user_kernel(&printer, &module->user_kernels.items[i]);
+        print_user_kernel(printer, &module->user_kernels.items[i]);
     }
 
     /* The symbols come first, but only now is it known which occur. */
-    Text text = {.context = context};
-    text_printf(&text, TEXT_MAGIC " %d\n%s", TEXT_VERSION, printer.symbols.count > 0 ? "\n" : "");
-    sort_atoms(printer.symbols);
-    EACH(i, printer.symbols) {
-        const Atom *symbol = printer.symbols.items[i];
+    Text text = {.context = printer->context};
+    text_printf(&text, TEXT_MAGIC " %d\n%s", TEXT_VERSION, printer->symbols.count > 0 ? "\n" : "");
+    sort_atoms(printer->symbols);
+    EACH(i, printer->symbols) {
+        const Atom *symbol = printer->symbols.items[i];
         text_printf(&text, "symbol %s in [%" PRId64 ", %" PRId64 "]\n", symbol->name, symbol->least,
                     symbol->most);
     }
-    text_append(&text, text_string(&printer.text));
+    text_append(&text, text_string(&printer->text));
     return text_string(&text);
 }
 
 const char *module_print(const Module *module) {
-    return print_module(module, false);
+    Printer printer = printer_create(module->context);
+    return print_module(&printer, module);
 }
 
 const char *module_print_whole(const Module *module) {
-    return print_module(module, true);
+    Printer printer = printer_create(module->context);
+    printer.is_whole = true;
+    return print_module(&printer, module);
+}
+
+Printout module_print_stable(const Module *module) {
+    Printout printout = {.statements = {.context = module->context}};
+    Printer printer = printer_create(module->context);
+    printer.statements = &printout.statements;
+    Values waiting = {0};
+    find_stand_ins(&printer, module->body, &waiting);
+    printout.text = print_module(&printer, module);
+    printout.names = printer.names;
+    return printout;
 }

@@ -143,6 +143,32 @@ void context_fail_again(Context *context) {
     longjmp(*context->handler, 1);
 }
 
+typedef struct Nested {
+    Context *context;
+    void (*body)(Context *, void *);
+    void *argument;
+} Nested;
+
+static void run_nested(void *argument) {
+    const Nested *nested = argument;
+    nested->body(nested->context, nested->argument);
+}
+
+void context_within(Context *context, void (*body)(Context *, void *), void *argument) {
+    Nested nested = {context_create(), body, argument};
+    if (!nested.context) {
+        context_fail(context, "out of memory");
+    }
+    const bool is_done = context_try(nested.context, run_nested, &nested);
+    if (!is_done) {
+        memcpy(context->message, nested.context->message, sizeof context->message);
+    }
+    context_destroy(nested.context);
+    if (!is_done) {
+        context_fail_again(context);
+    }
+}
+
 const char *context_set_place(Context *context, const char *place) {
     const char *previous = context->place;
     context->place = place;

@@ -44,6 +44,10 @@ _Noreturn void context_fail_list(Context *context, const char *format, va_list a
 /* Fails again with the message that context_try last caught. */
 _Noreturn void context_fail_again(Context *context);
 
+/* Runs `body(inner, argument)` in a context of its own, which is then destroyed, so that its memory
+ * comes back. A failure passes on to `context`. */
+void context_within(Context *context, void (*body)(Context *, void *), void *argument);
+
 /* Names what is being worked on, such as a file or an op, and returns the previous place. */
 const char *context_set_place(Context *context, const char *place);
 

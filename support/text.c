@@ -137,6 +137,29 @@ bool string_ends_with(const char *string, const char *suffix) {
     return length >= suffix_length && string_equals(string + length - suffix_length, suffix);
 }
 
+Strings string_lines(Context *context, const char *string) {
+    Strings lines = {0};
+    while (*string) {
+        const size_t length = strcspn(string, "\n");
+        const bool has_return = length > 0 && string[length - 1] == '\r';
+        PUSH(context, &lines, string_copy(context, string, length - has_return));
+        string += length + (string[length] != '\0');
+    }
+    return lines;
+}
+
+const char *string_printable(Context *context, const char *string) {
+    Text text = {.context = context};
+    for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
+        if (*at < ' ' || *at == 0x7f) {
+            text_printf(&text, "\\x%02x", *at);
+        } else {
+            text_append_bytes(&text, at, 1);
+        }
+    }
+    return text_string(&text);
+}
+
 const char *string_from_real(Context *context, double value, bool is_float) {
     if (!isfinite(value)) {
         return isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_TEXT_H
 #define SUPPORT_TEXT_H
 
-#include "support/context.h"
+#include "support/vector.h"
 
 /* A growing string. Start one as `Text text = {.context = context}`. */
 typedef struct Text {
@@ -29,6 +29,10 @@ char *string_copy(Context *context, const char *characters, size_t length);
 bool string_equals(const char *left, const char *right);
 bool string_starts_with(const char *string, const char *prefix);
 bool string_ends_with(const char *string, const char *suffix);
+/* The lines of a text, without their ends, which may be CRLF. */
+Strings string_lines(Context *context, const char *string);
+/* With each control character as \xNN, so that it stays on one line and cannot drive a terminal. */
+const char *string_printable(Context *context, const char *string);
 /* The shortest decimal that reads back as the same float, or double: "0.1", "2.0", "inf". */
 const char *string_from_real(Context *context, double value, bool is_float);
 

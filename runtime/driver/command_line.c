@@ -6,6 +6,7 @@
 #include "runtime/core/describe.h"
 #include "runtime/core/program.h"
 #include "runtime/driver/failure.h"
+#include "runtime/driver/report.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -164,9 +165,13 @@ static void print_ports(const char *title, const pdrt_port *ports, int count) {
     for (const pdrt_port *port = ports; count-- > 0; port++) {
         pdrt_error extents = {0};
         pdrt_error_add_extents(&extents, port);
-        printf("  %s: %s%s", port->name, pdrt_element_name(port->element), extents.message);
+        printf("  ");
+        pdrt_report_name(port->name);
+        printf(": %s%s", pdrt_element_name(port->element), extents.message);
         for (int level = 0; level < port->lod_levels; level++) {
-            printf(", %s%s.lod%d", level == 0 ? "with offsets " : "", port->name, level);
+            printf(", %s", level == 0 ? "with offsets " : "");
+            pdrt_report_name(port->name);
+            printf(".lod%d", level);
         }
         printf("\n");
     }

@@ -88,9 +88,16 @@ static void print_statistics(const pdrt_tensor *tensor, int64_t count) {
     }
 }
 
+void pdrt_report_name(const char *name) {
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        printf(*at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
+    }
+}
+
 void pdrt_report_tensor(const char *name, const pdrt_tensor *tensor) {
     const int64_t count = pdrt_tensor_elements(tensor);
-    printf("%s: %s[", name, pdrt_element_name(tensor->element));
+    pdrt_report_name(name);
+    printf(": %s[", pdrt_element_name(tensor->element));
     for (int axis = 0; axis < tensor->rank; axis++) {
         printf("%s%" PRId64, axis > 0 ? "," : "", tensor->shape[axis]);
     }
@@ -157,10 +164,12 @@ typedef struct profile_row {
 
 static void print_row(const char *label, profile_row row, double total_nanoseconds, int runs) {
     const double nanoseconds = row.nanoseconds > 0 ? row.nanoseconds : INFINITY;
-    printf("%11.4f %5.1f%% %8.1f %12.0f %7.1f %7.6g  %s\n", row.nanoseconds / runs / 1e6,
+    printf("%11.4f %5.1f%% %8.1f %12.0f %7.1f %7.6g  ", row.nanoseconds / runs / 1e6,
            total_nanoseconds > 0 ? 100 * row.nanoseconds / total_nanoseconds : 0,
            row.operations / nanoseconds, row.bytes / runs, row.bytes / nanoseconds,
-           row.calls / runs, label);
+           row.calls / runs);
+    pdrt_report_name(label);
+    printf("\n");
 }
 
 static void accumulate(profile_row *row, const pdrt_step_profile *step) {

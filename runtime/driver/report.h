@@ -8,6 +8,9 @@
 
 #include <stdio.h>
 
+/* Prints a name from the model, with each control character as \xNN. */
+void pdrt_report_name(const char *name);
+
 /* The type, shape, range and first values of an output. */
 void pdrt_report_tensor(const char *name, const pdrt_tensor *tensor);
 
