@@ -3,8 +3,8 @@
  * SPDX-License-Identifier: 0BSD */
 #include "runtime/driver/feeds.h"
 
-#include "runtime/core/describe.h"
 #include "runtime/core/message.h"
+#include "runtime/driver/convert.h"
 #include "runtime/driver/failure.h"
 #include "runtime/driver/npz.h"
 
@@ -71,7 +71,14 @@ static bool open_source(const pdrt_signature *signature, const char *argument, f
         return true;
     }
     *source = (feed_source){.path = argument};
-    if (!strchr(argument, '=') || !ends_with(argument, ".npy")) {
+    const bool is_array = ends_with(argument, ".npy");
+    const bool has_name = is_array && strchr(argument, '=');
+    if (is_array && !has_name && signature->input_count == 1) {
+        source->name = signature->inputs[0].name;
+        source->name_bytes = strlen(source->name);
+        return true;
+    }
+    if (!has_name) {
         return pdrt_npz_open(argument, &source->archive, error);
     }
     (void)PDRT_FAILURE(error, "the model has no input '%.*s'; it has %s",
@@ -102,10 +109,8 @@ static bool read_as(const feed_source *source, const char *name, pdrt_element el
                   : pdrt_npy_read(source->path, tensor, error))) {
         return false;
     }
-    return tensor->element == element ||
-           PDRT_FAILURE(error, "%s: input '%s' has dtype %s, expected %s; convert it with astype",
-                        source->path, name, pdrt_element_name(tensor->element),
-                        pdrt_element_name(element));
+    return pdrt_tensor_convert(tensor, element, error) ||
+           PDRT_FAILURE_WITHIN(error, "%s: input '%s' ", source->path, name);
 }
 
 static bool reject_missing(const source_list *sources, const char *name, pdrt_error *error) {

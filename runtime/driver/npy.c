@@ -24,6 +24,7 @@ typedef struct npy_layout {
     size_t start;
     size_t element_bytes;
     bool is_half;
+    bool is_wide_unsigned;
     bool is_swapped;
     bool is_fortran;
 } npy_layout;
@@ -137,16 +138,23 @@ static bool choose_type(const char *type, npy_layout *layout, pdrt_tensor *tenso
     const char *code = type[0] != '\0' && strchr("<>|=", type[0]) ? type + 1 : type;
     layout->is_swapped = (type[0] == '<' || type[0] == '>') && type[0] != native_order();
     layout->is_half = strcmp(code, "f2") == 0;
+    layout->is_wide_unsigned =
+        strcmp(code, "u2") == 0 || strcmp(code, "u4") == 0 || strcmp(code, "u8") == 0;
+    const char *held = layout->is_half ? "f4" : layout->is_wide_unsigned ? "i8" : code;
     for (size_t index = 0; index < sizeof type_codes / sizeof *type_codes; index++) {
-        if (strcmp(layout->is_half ? "f4" : code, type_codes[index]) == 0) {
+        if (strcmp(held, type_codes[index]) == 0) {
             tensor->element = (pdrt_element)index;
             layout->element_bytes = (size_t)(code[1] - '0');
             return true;
         }
     }
+    if (code[0] == 'O') {
+        return PDRT_FAILURE(error, "it holds Python objects, such as a dict or ragged lists; save "
+                                   "each input as one array, with its offsets as NAME.lod0");
+    }
     return PDRT_FAILURE(error,
-                        "its dtype is '%s', expected bool, int8, uint8, int16, int32, int64, "
-                        "float16, float32 or float64; convert it with astype",
+                        "its dtype is '%s', expected bool, an integer, float16, float32 or "
+                        "float64; convert it with astype",
                         type);
 }
 
@@ -156,7 +164,7 @@ static bool check_size(const npy_layout *layout, const pdrt_tensor *tensor, size
         return PDRT_FAILURE(error, "its rank is %d, expected at most %d", tensor->rank,
                             PDRT_MAX_RANK);
     }
-    int64_t span = (int64_t)layout->element_bytes;
+    int64_t span = pdrt_element_bytes(tensor->element);
     for (int axis = 0; axis < tensor->rank; axis++) {
         const int64_t extent = tensor->shape[axis] > 0 ? tensor->shape[axis] : 1;
         if (span > INT64_MAX / extent) {
@@ -173,10 +181,39 @@ static bool check_size(const npy_layout *layout, const pdrt_tensor *tensor, size
     return true;
 }
 
+const char *pdrt_describe_other_format(const uint8_t *start, size_t bytes) {
+    static const char *const formats[][2] = {
+        {"version https://git-lfs", "it is a Git LFS pointer; fetch the file with git lfs pull"},
+        {"\x1F\x8B", "it is compressed with gzip; unpack it first"},
+        {"\xFF\xD8\xFF", "it is a JPEG image; decode and scale it, then write it with numpy.save"},
+        {"\x89PNG", "it is a PNG image; decode and scale it, then write it with numpy.save"},
+    };
+    for (size_t index = 0; index < sizeof formats / sizeof *formats; index++) {
+        const size_t length = strlen(formats[index][0]);
+        if (bytes >= length && memcmp(start, formats[index][0], length) == 0) {
+            return formats[index][1];
+        }
+    }
+    if (bytes >= 2 && start[0] == 0x80 && start[1] >= 2 && start[1] <= 5) {
+        return "it is a pickle, as from paddle.save; write the arrays with numpy.savez";
+    }
+    return bytes == 0 ? "it is empty" : NULL;
+}
+
+static bool reject_format(const uint8_t *contents, size_t bytes, pdrt_error *error) {
+    if (bytes >= 4 && memcmp(contents, "PK\3\4", 4) == 0) {
+        return PDRT_FAILURE(error,
+                            "it is an archive, which names its own arrays; pass it without NAME=");
+    }
+    const char *other = pdrt_describe_other_format(contents, bytes);
+    return PDRT_FAILURE(error, "%s",
+                        other ? other : "it is not in .npy format; write it with numpy.save");
+}
+
 static bool read_header(const uint8_t *contents, size_t bytes, npy_layout *layout,
                         pdrt_tensor *tensor, pdrt_error *error) {
     if (bytes < LENGTH_OFFSET + 4 || memcmp(contents, PDRT_NPY_MAGIC, MAGIC_BYTES) != 0) {
-        return PDRT_FAILURE(error, "it is not in .npy format; write it with numpy.save");
+        return reject_format(contents, bytes, error);
     }
     const int version = contents[MAGIC_BYTES];
     if (version < 1 || version > 3) {
@@ -222,6 +259,23 @@ static void widen_half(const uint8_t *source, uint8_t *target) {
     memcpy(target, &bits, sizeof bits);
 }
 
+static void widen_unsigned(const uint8_t *source, size_t bytes, uint8_t *target) {
+    memset(target, 0, sizeof(int64_t));
+    memcpy(target + (native_order() == '<' ? 0 : sizeof(int64_t) - bytes), source, bytes);
+}
+
+/* A uint64 above the range of int64 has come out negative. */
+static bool check_unsigned(const int64_t *values, size_t count, pdrt_error *error) {
+    for (size_t index = 0; index < count; index++) {
+        if (values[index] < 0) {
+            return PDRT_FAILURE(error,
+                                "it has %" PRIu64 " at position %zu, which int64 cannot hold",
+                                (uint64_t)values[index], index);
+        }
+    }
+    return true;
+}
+
 /* Copies the elements in the file's order, each to its row-major place. */
 static void rearrange(const uint8_t *source, const npy_layout *layout, const pdrt_tensor *tensor,
                       uint8_t *target) {
@@ -237,6 +291,8 @@ static void rearrange(const uint8_t *source, const npy_layout *layout, const pdr
     for (int64_t index = 0; index < count; index++, source += layout->element_bytes) {
         if (layout->is_half) {
             widen_half(source, target + offset);
+        } else if (layout->is_wide_unsigned) {
+            widen_unsigned(source, layout->element_bytes, target + offset);
         } else {
             memcpy(target + offset, source, layout->element_bytes);
         }
@@ -263,7 +319,7 @@ bool pdrt_npy_decode(uint8_t *contents, size_t bytes, pdrt_tensor *tensor, pdrt_
     if (layout.is_swapped) {
         swap_bytes(contents + layout.start, count, layout.element_bytes);
     }
-    if (!layout.is_half && !(layout.is_fortran && tensor->rank > 1)) {
+    if (!layout.is_half && !layout.is_wide_unsigned && !(layout.is_fortran && tensor->rank > 1)) {
         tensor->data = memmove(contents, contents + layout.start, count * layout.element_bytes);
         return true;
     }
@@ -273,6 +329,10 @@ bool pdrt_npy_decode(uint8_t *contents, size_t bytes, pdrt_tensor *tensor, pdrt_
         rearrange(contents + layout.start, &layout, tensor, data);
     }
     free(contents);
+    if (data && layout.is_wide_unsigned && !check_unsigned((const void *)data, count, error)) {
+        free(data);
+        data = NULL;
+    }
     tensor->data = data;
     return data != NULL;
 }

@@ -110,11 +110,18 @@ static uint8_t *load_range(const open_file *file, uint64_t offset, uint64_t byte
 }
 
 static bool reject_format(const open_file *file, pdrt_error *error) {
-    char magic[sizeof PDRT_NPY_MAGIC] = "";
-    if (read_range(file, 0, sizeof magic - 1, magic, error) && strcmp(magic, PDRT_NPY_MAGIC) == 0) {
+    uint8_t start[32] = {0};
+    const size_t bytes = file->bytes < sizeof start ? (size_t)file->bytes : sizeof start;
+    if (!read_range(file, 0, bytes, start, error)) {
+        return false;
+    }
+    if (memcmp(start, PDRT_NPY_MAGIC, sizeof PDRT_NPY_MAGIC - 1) == 0) {
         return PDRT_FAILURE(error, "it is a .npy file, which names no input; pass NAME=FILE.npy");
     }
-    return PDRT_FAILURE(error, "it is truncated, or not an .npz file; write it with numpy.savez");
+    const char *other = pdrt_describe_other_format(start, bytes);
+    return PDRT_FAILURE(error, "%s",
+                        other ? other
+                              : "it is truncated, or not an .npz file; write it with numpy.savez");
 }
 
 /* The last record of an archive, which a comment may follow, says where the directory is. */
