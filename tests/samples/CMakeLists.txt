@@ -1,3 +1,7 @@
 pdcc_script_test(samples/lac lac_test.py)
 pdcc_script_test(samples/training training_test.py)
 set_tests_properties(samples/lac samples/training PROPERTIES COST 100) # the long ones start first
+
+# The whole of samples/ocr needs weights, so tests/system/ocr_test.py has that.
+include(${PROJECT_SOURCE_DIR}/samples/ocr/processing.cmake)
+pdcc_unit_test(samples_ocr_processing_test SOURCES ocr_processing_test.c LIBRARIES ocr_processing)
