@@ -7,7 +7,7 @@ from pathlib import Path
 from tensors import FLOAT32, Tensor, write_npz
 
 INPUT = (11, 9, 3)
-# Filters, kernel, stride, dilation, padding, groups, and what follows. 0 is as many as the channels.
+# Filters, kernel, stride, dilation, padding, groups, and what follows. 0 is one per channel.
 LAYERS = [
     (8, (3, 3), 1, 1, 1, 1, "relu"),
     (0, (3, 3), 1, 1, 1, 0, "relu"),
