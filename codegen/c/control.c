@@ -98,6 +98,9 @@ void write_while(Writer *writer, const Op *op) {
     const int mark = writer_enter_scope(writer);
     write_block(writer, body);
     writer_start_step(writer, op);
+    if (writer->module->target != TARGET_BAREMETAL) {
+        listing_add(&writer->listing, "PDRT_TRY(pdrt_poll(context));");
+    }
     listing_add(&writer->listing, "%s = *%s;", goes_on,
                 writer_value(writer, body->results.items[0]));
     pass_values(writer, op, body->results.items + 1, first_chunk);

@@ -258,12 +258,12 @@ Writer *writer_create(Module *module) {
 
 void write_module(Writer *writer, Strings inputs, Strings outputs) {
     const Module *module = writer->module;
-    EACH(k, module->inputs) {
+    EACH(k, inputs) {
         write_input(writer, &module->inputs.items[k], inputs.items[k]);
     }
     write_block(writer, module->body);
     listing_add(&writer->listing, "%s", "");
-    EACH(k, module->outputs) {
+    EACH(k, outputs) {
         write_output(writer, &module->outputs.items[k], outputs.items[k]);
     }
     listing_add(&writer->listing, "return PDRT_OK;");

@@ -15,7 +15,7 @@ typedef enum pdrt_status {
     PDRT_INVALID_ARGUMENT = 1, /* a pointer is null, misaligned, or an input's lies in the arena */
     PDRT_BAD_INPUT = 2,        /* a size is out of its bounds, or a LoD or a value does not suit */
     PDRT_OUT_OF_MEMORY = 4,    /* an op of your own asked for a workspace */
-    PDRT_WRONG_RESULT = 8      /* the self-test failed */
+    PDRT_WRONG_RESULT = 100    /* the self-test failed */
 } pdrt_status;
 
 enum { PDRT_ERROR_VALUES = 4 };

@@ -28,7 +28,8 @@ typedef enum pdrt_status {
     PDRT_OUT_OF_MEMORY = 4,
     PDRT_SYSTEM_ERROR = 5, /* a file or a thread could not be opened */
     PDRT_BUSY = 6,         /* another thread is running in this context */
-    PDRT_NOT_FINITE = 7    /* a training step met an infinity or a NaN, and was not applied */
+    PDRT_NOT_FINITE = 7,   /* a training step met an infinity or a NaN, and was not applied */
+    PDRT_CANCELLED = 8     /* by the time limit, or at the caller's request */
 } pdrt_status;
 
 typedef struct pdrt_error {
@@ -101,12 +102,21 @@ typedef struct pdrt_parallel_for {
     void *state;
 } pdrt_parallel_for;
 
+/* `is_requested` is asked at each turn of the model's loops, on the thread that called the run. */
+typedef struct pdrt_cancellation {
+    int (*is_requested)(void *state);
+    void *state;
+} pdrt_cancellation;
+
 /* A zeroed struct, or NULL in its place, gives the defaults. */
 typedef struct pdrt_options {
     int threads;                    /* the caller's included; 0 means 1 */
     int profile;                    /* nonzero to time each step */
     pdrt_allocator allocator;       /* default: malloc and free */
     pdrt_parallel_for parallel_for; /* default: a pool that the context owns */
+    int64_t memory_limit;           /* the most bytes that the context may hold; 0 for any */
+    int64_t time_limit; /* the milliseconds after which a run's loops stop; 0 for never */
+    pdrt_cancellation cancellation;
 } pdrt_options;
 
 /* What a step of the model has cost, summed over the runs of a context. */

@@ -92,6 +92,10 @@ static pdrt_status check_choices(const pdrt_options *options, pdrt_error *error)
                               "options.threads is {}, expected 0 to {}",
                               PDRT_NUMBERS(options->threads, PDRT_MAX_THREADS));
     }
+    if (options->memory_limit < 0 || options->time_limit < 0) {
+        return pdrt_error_set(error, PDRT_INVALID_ARGUMENT, "a limit in the options is negative",
+                              NULL);
+    }
     if (!options->allocator.allocate != !options->allocator.release) {
         return pdrt_error_set(error, PDRT_INVALID_ARGUMENT,
                               "options.allocator needs both allocate and release", NULL);
@@ -121,6 +125,13 @@ pdrt_status pdrt_context_create(const pdrt_model *model, const pdrt_options *opt
     }
     created->model = model;
     created->parallel_for = chosen.parallel_for;
+    created->ceiling =
+        (pdrt_ceiling){allocator, chosen.memory_limit, created->self.capacity, false};
+    if (chosen.memory_limit > 0) {
+        created->allocator = pdrt_ceiling_allocator(&created->ceiling);
+    }
+    created->time_limit = chosen.time_limit;
+    created->cancellation = chosen.cancellation;
     created->step = -1;
     atomic_flag_clear(&created->running);
     pdrt_status status = create_state(created, error);
@@ -153,7 +164,7 @@ void pdrt_context_destroy(pdrt_context *context) {
     pdrt_block_release(context->state, allocator);
     pdrt_block_release(context->group, allocator);
     pdrt_block_release(context->lent_batch, allocator);
-    pdrt_block_release(context->self, allocator);
+    pdrt_block_release(context->self, &context->ceiling.below);
 }
 
 const pdrt_step_profile *pdrt_context_profile(const pdrt_context *context, int *count) {

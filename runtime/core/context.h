@@ -7,6 +7,7 @@
 #include "runtime/core/array.h"
 #include "runtime/core/blob.h"
 #include "runtime/core/block.h"
+#include "runtime/core/ceiling.h"
 #include "runtime/core/host.h"
 #include "runtime/core/program.h"
 #include "runtime/core/team.h"
@@ -41,11 +42,15 @@ struct pdrt_context {
     pdrt_thread_pool *pool;
     pdrt_parallel_for parallel_for;
     pdrt_allocator allocator;
+    pdrt_ceiling ceiling; /* which `allocator` goes through, if it has a limit */
+    int64_t time_limit;
+    pdrt_cancellation cancellation;
     const pdrt_model *model;
 
     /* The run in progress. */
     atomic_flag running;
-    int step; /* -1 before the first */
+    int step;        /* -1 before the first */
+    int64_t started; /* under a time limit */
     pdrt_error *error;
     pdrt_tensor *inputs; /* as the steps see them, when that is not as the caller gave them */
 

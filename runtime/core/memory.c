@@ -27,6 +27,12 @@ pdrt_status pdrt_context_grow(pdrt_context *context, pdrt_block *block, int64_t 
     if (pdrt_block_fits(block, bytes) || pdrt_block_grow(block, &context->allocator, bytes, kept)) {
         return PDRT_OK;
     }
+    if (context->ceiling.has_refused) {
+        return pdrt_fail(context, PDRT_OUT_OF_MEMORY,
+                         "it needs {} bytes, and the memory limit of {} leaves {}",
+                         (const int64_t[]){bytes, context->ceiling.limit,
+                                           context->ceiling.limit - context->ceiling.used});
+    }
     return pdrt_fail(context, PDRT_OUT_OF_MEMORY,
                      bytes == INT64_MAX ? "cannot allocate {} bytes or more"
                                         : "cannot allocate {} bytes",

@@ -158,6 +158,7 @@ pdrt_status pdrt_run_tensors(pdrt_context *context, const pdrt_tensor *inputs, p
     }
     pdrt_error_clear(error);
     context->error = error;
+    context->started = context->time_limit > 0 ? pdrt_host_nanoseconds() : 0;
     pdrt_status status = admit(context, &inputs, outputs);
     if (status == PDRT_OK) {
         status = execute(context, inputs, outputs);

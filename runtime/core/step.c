@@ -42,6 +42,22 @@ pdrt_status pdrt_fail(pdrt_context *context, pdrt_status status, const char *mes
     return status;
 }
 
+pdrt_status pdrt_poll(pdrt_context *context) {
+    enum { NANOSECONDS_PER_MILLISECOND = 1000000 };
+    const pdrt_cancellation *cancellation = &context->cancellation;
+    if (cancellation->is_requested && cancellation->is_requested(cancellation->state)) {
+        return pdrt_fail(context, PDRT_CANCELLED, "the run was cancelled", NULL);
+    }
+    if (context->time_limit > 0 &&
+        (pdrt_host_nanoseconds() - context->started) / NANOSECONDS_PER_MILLISECOND >=
+            context->time_limit) {
+        return pdrt_fail(context, PDRT_CANCELLED,
+                         "the loop has not ended within the time limit of {} ms",
+                         &context->time_limit);
+    }
+    return PDRT_OK;
+}
+
 uint64_t pdrt_random_round(const pdrt_context *context) {
     /* The factor is odd and irregular, so that near seeds share no round in any real run. */
     return context->seed * UINT64_C(0xD1342543DE82EF95) + (uint64_t)context->training_step;

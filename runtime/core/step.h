@@ -23,6 +23,9 @@ void pdrt_step(pdrt_context *context, int step);
 pdrt_status pdrt_fail(pdrt_context *context, pdrt_status status, const char *message,
                       const int64_t *values);
 
+/* Fails if the run is to stop. A loop whose turns depend on the data calls it at each. */
+pdrt_status pdrt_poll(pdrt_context *context);
+
 /* Adds to the current step's profile. Call it on the run's own thread. */
 void pdrt_account(pdrt_context *context, int64_t operations, int64_t bytes);
 

@@ -25,7 +25,6 @@ static inline bool pdrt_share_is_empty(uint_least32_t units) {
     return (units & 0xFFFF) == units >> 16;
 }
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the count has a line to itself */
 typedef struct pdrt_team {
     pdrt_share *shares;
     int workers;

@@ -31,6 +31,8 @@ typedef enum flag {
     REPEAT,
     PROFILE,
     WEIGHTS,
+    MEMORY_LIMIT,
+    TIME_LIMIT,
     HELP,
     FLAG_COUNT
 } flag;
@@ -54,6 +56,8 @@ static const struct {
     [REPEAT] = {"--repeat", "N", "do it all N times, and end with the times as a line of JSON"},
     [PROFILE] = {"--profile", NULL, "print what each step costs"},
     [WEIGHTS] = {"--weights", "FILE", "use a blob from pdcc pack in place of the built-in one"},
+    [MEMORY_LIMIT] = {"--memory-limit", "MB", "refuse a run that needs more working memory"},
+    [TIME_LIMIT] = {"--time-limit", "MS", "stop a run whose loops go on for longer"},
     [HELP] = {"--help", NULL, "print this text"},
 };
 
@@ -86,6 +90,10 @@ static bool set_value(flag which, char *value, pdrt_command_line *command, pdrt_
         return parse_count(which, value, 1, MOST_REPEATS, &command->repeat, error);
     case INTERVAL:
         return parse_count(which, value, 1, INT_MAX, &command->interval, error);
+    case MEMORY_LIMIT:
+        return parse_count(which, value, 1, INT_MAX, &command->memory_limit, error);
+    case TIME_LIMIT:
+        return parse_count(which, value, 1, INT_MAX, &command->time_limit, error);
     case SEED:
         return parse_count(which, value, 0, INT_MAX, &command->seed, error);
     case INPUT:

@@ -14,7 +14,9 @@ typedef struct pdrt_command_line {
     const char *output;
     const char *weights;
     int threads;
-    int repeat; /* 0 without the flag */
+    int repeat;       /* 0 without the flag */
+    int memory_limit; /* in MiB; likewise */
+    int time_limit;   /* in milliseconds */
     bool profile;
     bool help;
 

@@ -43,7 +43,10 @@ static bool open_chosen_blob(const char *weights, pdrt_model **model, pdrt_error
 }
 
 static bool perform(const pdrt_command_line *command, pdrt_job_function *job, pdrt_error *error) {
-    const pdrt_options options = {.threads = command->threads, .profile = command->profile};
+    const pdrt_options options = {.threads = command->threads,
+                                  .profile = command->profile,
+                                  .memory_limit = (int64_t)command->memory_limit << 20,
+                                  .time_limit = command->time_limit};
     pdrt_model *model = NULL;
     pdrt_context *context = NULL;
     const bool is_done = open_chosen_blob(command->weights, &model, error) &&

@@ -1,3 +1,3 @@
-foreach(topic usage model_flags bad_input build emit targets train tuning firmware)
+foreach(topic usage model_flags bad_input build emit targets train tuning firmware run_limits)
   pdcc_script_test(cli/${topic} ${topic}_test.py)
 endforeach()
