@@ -90,6 +90,7 @@ extern const Command command_build;
 extern const Command command_pack;
 extern const Command command_run;
 extern const Command command_verify;
+extern const Command command_record;
 
 /* Parses the words after the command's name. Any failure is wrong usage. */
 Options options_parse(Context *context, const Command *command, int count, char *const *words);

@@ -8,8 +8,6 @@
 #include "support/file.h"
 #include "support/text.h"
 
-extern const Command command_record;
-
 static void check(Context *context, const Options *options) {
     if (options->prints_script) {
         if (options->model || options->output) {

@@ -7,7 +7,7 @@ import unittest
 from commands import DIGITS, ROOT, CommandTest
 
 MODEL = DIGITS / "model"
-COMMANDS = ["inspect", "ir", "emit", "build", "pack", "run", "verify"]
+COMMANDS = ["inspect", "ir", "emit", "build", "pack", "run", "verify", "record"]
 
 
 class Usage(CommandTest):
