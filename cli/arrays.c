@@ -17,6 +17,25 @@ static void free_tensor(void *tensor) {
     pdrt_tensor_free(tensor);
 }
 
+static Array array_of_tensor(Context *context, const char *name, const pdrt_tensor *tensor) {
+    const Element element = (Element)tensor->element; /* the two enums agree */
+    Text type = {.context = context};
+    text_printf(&type, "%s[", element_long_name(element));
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        text_printf(&type, "%s%" PRId64, axis > 0 ? "," : "", tensor->shape[axis]);
+    }
+    text_append(&type, "]");
+    return (Array){name,         element, text_string(&type), pdrt_tensor_elements(tensor),
+                   tensor->data, tensor};
+}
+
+static Arrays with_index(Arrays arrays) {
+    EACH(i, arrays) {
+        map_put(&arrays.by_name, arrays.items[i].name, &arrays.items[i]);
+    }
+    return arrays;
+}
+
 Arrays arrays_read(Context *context, const char *path) {
     pdrt_error error = {0};
     pdrt_npz *archive = NULL;
@@ -31,21 +50,18 @@ Arrays arrays_read(Context *context, const char *path) {
         if (!pdrt_npz_read(archive, i, tensor, &error)) {
             context_fail(context, "%s", error.message);
         }
-        const Element element = (Element)tensor->element; /* the two enums agree */
-        Text type = {.context = context};
-        text_printf(&type, "%s[", element_long_name(element));
-        for (int axis = 0; axis < tensor->rank; axis++) {
-            text_printf(&type, "%s%" PRId64, axis > 0 ? "," : "", tensor->shape[axis]);
-        }
-        text_append(&type, "]");
-        PUSH(context, &arrays,
-             (Array){pdrt_npz_name(archive, i), element, text_string(&type),
-                     pdrt_tensor_elements(tensor), tensor->data, tensor});
+        PUSH(context, &arrays, array_of_tensor(context, pdrt_npz_name(archive, i), tensor));
     }
-    EACH(i, arrays) {
-        map_put(&arrays.by_name, arrays.items[i].name, &arrays.items[i]);
+    return with_index(arrays);
+}
+
+Arrays arrays_of_outputs(Context *context, const pdrt_signature *signature,
+                         const pdrt_tensor *outputs) {
+    Arrays arrays = {.by_name = {.context = context}};
+    for (int i = 0; i < signature->output_count; i++) {
+        PUSH(context, &arrays, array_of_tensor(context, signature->outputs[i].name, &outputs[i]));
     }
-    return arrays;
+    return with_index(arrays);
 }
 
 int arrays_from_run(Context *context, const Options *options, Arrays *outputs) {

@@ -28,4 +28,8 @@ int arrays_from_run(Context *context, const Options *options, Arrays *outputs);
 /* NULL if there is none. */
 const Array *arrays_find(Arrays arrays, const char *name);
 
+/* They point to the results of a model that ran in this process. */
+Arrays arrays_of_outputs(Context *context, const pdrt_signature *signature,
+                         const pdrt_tensor *outputs);
+
 #endif

@@ -7,9 +7,9 @@
 #include "cli/progress.h"
 #include "support/text.h"
 
-static const Command *const commands[] = {&command_inspect, &command_ir,    &command_emit,
-                                          &command_build,   &command_pack,  &command_run,
-                                          &command_verify,  &command_record};
+static const Command *const commands[] = {&command_inspect, &command_ir,     &command_emit,
+                                          &command_build,   &command_pack,   &command_run,
+                                          &command_verify,  &command_record, &command_train};
 
 typedef struct Invocation {
     Context *context;

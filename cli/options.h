@@ -91,6 +91,7 @@ extern const Command command_pack;
 extern const Command command_run;
 extern const Command command_verify;
 extern const Command command_record;
+extern const Command command_train;
 
 /* Parses the words after the command's name. Any failure is wrong usage. */
 Options options_parse(Context *context, const Command *command, int count, char *const *words);

@@ -76,7 +76,7 @@ def watch_reads(envs: Any) -> None:
         return open_file(file, mode, *others, **named)
 
     envs.get_global_env = watched_get
-    builtins.open = watched_open  # type: ignore[assignment]
+    builtins.open = watched_open
 
 
 def own_files(folder: str, modules: List[Any], libraries: List[str]) -> List[str]:

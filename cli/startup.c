@@ -1,7 +1,6 @@
 /* Runs a startup program as a model without inputs, whose outputs are the variables. */
 #include "cli/startup.h"
 
-#include "cli/arrays.h"
 #include "cli/process.h"
 #include "cli/run.h"
 #include "support/file.h"
@@ -50,7 +49,7 @@ static void assign(Context *context, const Options *options, SourceVariable *var
     variable->data = array->data;
 }
 
-void startup_initialise(Context *context, const Options *options, SourceProgram *program) {
+Options startup_options(Context *context, const Options *options, const SourceProgram *program) {
     Options startup = {.command = options->command,
                        .model = options->startup,
                        .frontend = {.seed = options->frontend.seed},
@@ -61,14 +60,11 @@ void startup_initialise(Context *context, const Options *options, SourceProgram 
     if (startup.frontend.fetches.count == 0) {
         context_fail(context, "%s sets no variable of %s", options->startup, options->model);
     }
-    const char *path = path_join(context, process_scratch_directory(context), "initial.npz");
-    Strings arguments = {0};
-    PUSH(context, &arguments, "--output");
-    PUSH(context, &arguments, path);
-    if (run_model(context, &startup, arguments) != EXIT_DONE) {
-        context_fail(context, "the startup program %s failed", options->startup);
-    }
-    const Arrays arrays = arrays_read(context, path);
+    return startup;
+}
+
+void startup_assign(Context *context, const Options *options, SourceProgram *program,
+                    Arrays arrays) {
     EACH(b, program->blocks) {
         EACH(k, program->blocks.items[b]->variables) {
             SourceVariable *variable = program->blocks.items[b]->variables.items[k];
@@ -78,4 +74,16 @@ void startup_initialise(Context *context, const Options *options, SourceProgram 
             }
         }
     }
+}
+
+void startup_initialise(Context *context, const Options *options, SourceProgram *program) {
+    const Options startup = startup_options(context, options, program);
+    const char *path = path_join(context, process_scratch_directory(context), "initial.npz");
+    Strings arguments = {0};
+    PUSH(context, &arguments, "--output");
+    PUSH(context, &arguments, path);
+    if (run_model(context, &startup, arguments) != EXIT_DONE) {
+        context_fail(context, "the startup program %s failed", options->startup);
+    }
+    startup_assign(context, options, program, arrays_read(context, path));
 }

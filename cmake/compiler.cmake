@@ -21,8 +21,15 @@ pdcc_library(codegen)
 target_sources(pdcc_codegen PRIVATE ${generated_directory}/embedded.c)
 target_link_libraries(pdcc_codegen PUBLIC pdcc_ir PRIVATE pdcc_runtime)
 
+# What pdcc train runs. From pdcc_train it takes only the parts that need no model.
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pdcc_library(runner)
+target_compile_definitions(pdcc_runner PRIVATE _FILE_OFFSET_BITS=64)
+target_link_libraries(pdcc_runner PUBLIC pdcc_support pdcc_train PRIVATE PkgConfig::YAML PkgConfig::ZLIB)
+
 pdcc_library(cli)
-target_link_libraries(pdcc_cli PRIVATE Threads::Threads)
+target_link_libraries(pdcc_cli PRIVATE Threads::Threads PkgConfig::JANSSON)
 target_compile_definitions(pdcc_cli PUBLIC PDCC_VERSION="${PROJECT_VERSION}")
 
 pdcc_library(passes)
@@ -31,7 +38,7 @@ target_link_libraries(pdcc_passes PUBLIC pdcc_ir)
 pdcc_library(views)
 target_link_libraries(pdcc_views PUBLIC pdcc_frontend pdcc_codegen)
 
-target_link_libraries(pdcc_cli PUBLIC pdcc_views pdcc_frontend pdcc_passes pdcc_codegen pdcc_npz)
+target_link_libraries(pdcc_cli PUBLIC pdcc_views pdcc_runner pdcc_frontend pdcc_passes pdcc_codegen pdcc_npz)
 add_executable(pdcc cli/main.c)
 target_link_libraries(pdcc PRIVATE pdcc_cli)
 # The generator expression keeps it at the top with a multi-configuration generator too.

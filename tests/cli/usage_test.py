@@ -7,7 +7,7 @@ import unittest
 from commands import DIGITS, ROOT, CommandTest
 
 MODEL = DIGITS / "model"
-COMMANDS = ["inspect", "ir", "emit", "build", "pack", "run", "verify", "record"]
+COMMANDS = ["inspect", "ir", "emit", "build", "pack", "run", "verify", "record", "train"]
 
 
 class Usage(CommandTest):
