@@ -1,13 +1,25 @@
 # The CPU kernels as a library for each instruction set, for their tests and their benchmark.
 # pdcc_kernels_ISA passes its PDRT_ISA_ definition on, and needs the functions of step.h.
 
-set(PDCC_KERNEL_ISAS baseline)
 # `wide` is plain C with the vector length and the tiles of AVX-512, so that any CPU can test those.
-if(NOT PDCC_SANITIZE) # which would take minutes to compile it
-  list(APPEND PDCC_KERNEL_ISAS wide)
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND PDCC_KERNEL_ISAS avx2 avx512)
+# Sanitized kernels are slow to compile, so such a build has only the best set of this CPU.
+if(NOT PDCC_KERNEL_ISAS)
+  set(PDCC_KERNEL_ISAS baseline)
+  if(NOT PDCC_SANITIZE)
+    list(APPEND PDCC_KERNEL_ISAS wide)
+  endif()
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    if(PDCC_SANITIZE)
+      file(STRINGS /proc/cpuinfo has_avx512 REGEX "^flags.* avx512vl" LIMIT_COUNT 1)
+      if(has_avx512)
+        list(APPEND PDCC_KERNEL_ISAS avx512)
+      else()
+        list(APPEND PDCC_KERNEL_ISAS avx2)
+      endif()
+    else()
+      list(APPEND PDCC_KERNEL_ISAS avx2 avx512)
+    endif()
+  endif()
 endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cpu/*.c)

@@ -1,6 +1,9 @@
 pdcc_script_test(samples/lac lac_test.py)
-pdcc_script_test(samples/training training_test.py)
-set_tests_properties(samples/lac samples/training PROPERTIES COST 100) # the long ones start first
+set_tests_properties(samples/lac PROPERTIES COST 100) # the long ones start first
+if(NOT PDCC_SANITIZE) # five models learn their tasks, which takes optimised code
+  pdcc_script_test(samples/training training_test.py)
+  set_tests_properties(samples/training PROPERTIES COST 100)
+endif()
 
 # The whole of samples/ocr needs weights, so tests/system/ocr_test.py has that.
 include(${PROJECT_SOURCE_DIR}/samples/ocr/processing.cmake)
