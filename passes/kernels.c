@@ -1,4 +1,4 @@
-/* Turns the f32 ops that have kernels into calls of them, with their weights wrapped in `pack`. */
+/* Turns the ops that have kernels into calls of them, with their weights packed. */
 #include "passes/kernels.h"
 
 Value *finish_with_epilogue(Op *call, Shape shape) {
@@ -83,7 +83,7 @@ static bool select_kernel(Op *op, void *state) {
             return op_replace(op, selectors[k].select(op));
         }
     }
-    return false;
+    return op->module->target == TARGET_HOSTED && op_replace(op, select_integer(op));
 }
 
 void select_kernels(Module *module) {

@@ -6,14 +6,7 @@
 
 #include <math.h>
 
-/* An op over two axes of positions. One axis counts as the width of a single row. */
-typedef struct Plane {
-    Value *input; /* [batch, height, width, channels] */
-    Window window;
-    Shape output;
-} Plane;
-
-static Plane plane_of(const Op *op) {
+Plane plane_of(const Op *op) {
     Plane plane = {op->operands.items[0], op_window(op), op_result(op)->shape};
     if (plane.window.rank == 1) {
         const Dim *one = dim_constant(op->module, 1);
@@ -30,7 +23,7 @@ static Plane plane_of(const Op *op) {
     return plane;
 }
 
-static Op *start_call(const char *kernel, const Plane *plane, Value *input) {
+Op *start_window_call(const char *kernel, const Plane *plane, Value *input) {
     const Shape *shape = &plane->input->shape;
     Op *call = ir_call(input->module, kernel);
     op_add_argument(call, input);
@@ -45,19 +38,23 @@ static Op *start_call(const char *kernel, const Plane *plane, Value *input) {
     return call;
 }
 
+void set_counted_margins(Op *call, const Op *pool) {
+    const int rank = op_window(pool).rank;
+    const Dim *const *margins = op_dim_list(pool, "counted_margins", 2 * rank);
+    const Dim *none = dim_constant(pool->module, 0);
+    op_set_dims(call, "counted_margins", 4,
+                rank == 2 ? margins : (const Dim *[]){none, margins[0], none, margins[1]});
+}
+
 Value *select_pool(const Op *op) {
-    const int rank = op_window(op).rank;
-    if (rank > 2) {
+    if (op_window(op).rank > 2) {
         return NULL;
     }
     const Plane plane = plane_of(op);
-    Op *call = start_call("pool2d", &plane, plane.input);
+    Op *call = start_window_call("pool2d", &plane, plane.input);
     if (op_find_attribute(op, "counted_margins")) {
-        const Dim *const *margins = op_dim_list(op, "counted_margins", 2 * rank);
-        const Dim *none = dim_constant(op->module, 0);
         op_set_integer(call, "average", 1);
-        op_set_dims(call, "counted_margins", 4,
-                    rank == 2 ? margins : (const Dim *[]){none, margins[0], none, margins[1]});
+        set_counted_margins(call, op);
     }
     op_add_result(call, ELEMENT_F32, op_result(op)->shape);
     return op_finish(call);
@@ -176,8 +173,7 @@ static Value *planar_source(const Value *input) {
                : NULL;
 }
 
-/* Repeats each channel in place, so that there is one for each filter. */
-static Value *repeat_channels(Value *input, const Dim *filters, int64_t groups) {
+Value *repeat_channels(Value *input, const Dim *filters, int64_t groups) {
     if (dim_is(filters, groups)) {
         return input;
     }
@@ -225,13 +221,8 @@ static Value *sum_of_taps(const Plane *plane, Value *filter) {
     return ir_generate(plane->output, sum);
 }
 
-/* How many adjacent groups share a panel, if one alone would leave most of it idle. */
-static int64_t groups_in_panel(const Value *filter, int64_t groups) {
-    const Dim *filters = dim_over(filter->shape.dims[0], groups);
-    if (!value_data(filter) || filters->constant == 0 || filter->shape.dims[1]->constant < 2) {
-        return 1;
-    }
-    int64_t count = PANEL_WIDTH / filters->constant;
+int64_t groups_in_panel(int64_t filters, int64_t groups) {
+    int64_t count = filters >= groups ? PANEL_WIDTH / (filters / groups) : 1;
     while (count > 1 && groups % count != 0) {
         count--;
     }
@@ -265,7 +256,7 @@ static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
     const int tile = groups == 1 ? winograd_tile(plane, filter) : 0;
     Op *call = NULL;
     if (tile > 0) {
-        call = start_call("winograd", plane, plane->input);
+        call = start_window_call("winograd", plane, plane->input);
         op_add_argument(call, winograd_panels(filter, tile));
         op_set_dim(call, "filters", filters);
         op_set_integer(call, "tile", tile);
@@ -273,11 +264,11 @@ static Value *call_conv(const Plane *plane, Value *filter, int64_t groups) {
                dim_is(filter->shape.dims[1], 1)) {
         const Plane repeated = {repeat_channels(plane->input, filters, groups), plane->window,
                                 plane->output};
-        call = start_call("depthwise", &repeated, repeated.input);
+        call = start_window_call("depthwise", &repeated, repeated.input);
         op_add_argument(call, ir_pack(filter_matrices(filter, 1)));
     } else {
         Value *planes = groups == 1 ? planar_source(plane->input) : NULL;
-        call = start_call("conv2d", plane, planes ? planes : plane->input);
+        call = start_window_call("conv2d", plane, planes ? planes : plane->input);
         op_add_argument(call, ir_pack(filter_matrices(filter, groups)));
         op_set_dim(call, "filters", filters);
         op_set_integer(call, "groups", groups);
@@ -295,7 +286,9 @@ Value *select_conv(const Op *op) {
     Value *filter = op->operands.items[1];
     filter = rank == 1 ? ir_unsqueeze(filter, 2) : filter;
     const int64_t groups = op_integer(op, "groups");
-    const int64_t joined = groups_in_panel(filter, groups);
+    const int64_t joined = value_data(filter) && filter->shape.dims[1]->constant > 1
+                               ? groups_in_panel(filter->shape.dims[0]->constant, groups)
+                               : 1;
     filter = joined > 1 ? join_groups(filter, groups, joined) : filter;
     return ir_reshape(call_conv(&plane, filter, groups / joined), op_result(op)->shape);
 }

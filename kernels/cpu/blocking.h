@@ -102,6 +102,15 @@ PDRT_INLINE pdrt_span pdrt_window_taps(const pdrt_window *window, int axis, int6
                        window->kernel[axis], window->input[axis]);
 }
 
+/* How many lie in the input or in the margins around it: top, left, bottom, right. */
+PDRT_INLINE int64_t pdrt_counted_taps(const pdrt_window *window, const int64_t margins[4], int axis,
+                                      int64_t position) {
+    const pdrt_span taps = pdrt_inside(pdrt_window_start(window, axis, position) + margins[axis],
+                                       window->dilation[axis], window->kernel[axis],
+                                       margins[axis] + window->input[axis] + margins[2 + axis]);
+    return taps.end - taps.begin;
+}
+
 /* The input positions, padding included, that `count` adjacent output positions span. */
 PDRT_INLINE int64_t pdrt_window_reach(const pdrt_window *window, int axis, int64_t count) {
     return (count - 1) * window->stride[axis] +

@@ -66,15 +66,6 @@ PDRT_INLINE void pool_pixel(const patch *taps, int64_t channels, float *output, 
     }
 }
 
-PDRT_INLINE int64_t counted_taps(const pdrt_pool2d_shape *shape, int axis, int64_t position) {
-    const pdrt_window *window = &shape->window;
-    const int64_t before = shape->counted_margins[axis];
-    const pdrt_span taps = pdrt_inside(
-        pdrt_window_start(window, axis, position) + before, window->dilation[axis],
-        window->kernel[axis], before + window->input[axis] + shape->counted_margins[2 + axis]);
-    return taps.end - taps.begin;
-}
-
 /* Items are the rows of all output images. */
 static void pool_rows(const void *arguments, int64_t begin, int64_t end, int worker) {
     (void)worker;
@@ -90,7 +81,7 @@ static void pool_rows(const void *arguments, int64_t begin, int64_t end, int wor
         const pdrt_span rows = pdrt_window_taps(window, 0, y);
         const int64_t top = row / window->output[0] * window->input[0] +
                             pdrt_window_start(window, 0, y) + rows.begin * window->dilation[0];
-        const int64_t counted_rows = counted_taps(shape, 0, y);
+        const int64_t counted_rows = pdrt_counted_taps(window, shape->counted_margins, 0, y);
         taps.counts[0] = rows.end - rows.begin;
         for (int64_t x = 0; x < window->output[1]; x++, output += channels) {
             const pdrt_span columns = pdrt_window_taps(window, 1, x);
@@ -100,7 +91,8 @@ static void pool_rows(const void *arguments, int64_t begin, int64_t end, int wor
             taps.corner = job->input +
                           (pdrt_area(taps.counts) ? (top * window->input[1] + left) * channels : 0);
             if (shape->average) {
-                taps.divisor = (float)(counted_rows * counted_taps(shape, 1, x));
+                taps.divisor =
+                    (float)(counted_rows * pdrt_counted_taps(window, shape->counted_margins, 1, x));
                 pool_pixel(&taps, channels, output, true);
             } else {
                 pool_pixel(&taps, channels, output, false);

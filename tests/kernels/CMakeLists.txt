@@ -1,4 +1,4 @@
-set(sources main.c harness.c convolution_test.c math_test.c product_test.c reduction_test.c
+set(sources main.c harness.c convolution_test.c integer_test.c math_test.c product_test.c reduction_test.c
   sequence_test.c training_test.c ${PROJECT_SOURCE_DIR}/runtime/core/cpu.c)
 
 foreach(isa ${PDCC_KERNEL_ISAS})

@@ -49,6 +49,7 @@ void expect_close(const float *actual, const float *expected, int64_t count, dou
 double sum_tolerance(int64_t terms);
 
 int run_convolution_tests(void);
+int run_integer_tests(void);
 int run_math_tests(void);
 int run_product_tests(void);
 int run_reduction_tests(void);

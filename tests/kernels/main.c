@@ -15,6 +15,7 @@ int main(void) {
     }
 #endif
     return run_math_tests() + run_product_tests() + run_reduction_tests() +
-               run_convolution_tests() + run_sequence_tests() + run_training_tests() >
+               run_convolution_tests() + run_sequence_tests() + run_training_tests() +
+               run_integer_tests() >
            0;
 }

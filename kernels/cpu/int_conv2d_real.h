@@ -1,0 +1,9 @@
+/* The form of int_conv2d that gives reals. It is declared with the other.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_INT_CONV2D_REAL_H
+#define PDRT_INT_CONV2D_REAL_H
+
+#include "kernels/cpu/int_conv2d.h"
+
+#endif

@@ -1,0 +1,9 @@
+/* The form of int_depthwise that gives reals. It is declared with the other.
+ *
+ * SPDX-License-Identifier: 0BSD */
+#ifndef PDRT_INT_DEPTHWISE_REAL_H
+#define PDRT_INT_DEPTHWISE_REAL_H
+
+#include "kernels/cpu/int_depthwise.h"
+
+#endif
