@@ -53,8 +53,9 @@ static pdrt_status count_votes(pdrt_group *group, pdrt_error *error) {
     int first = 0;
     for (int rank = group->collective.count - 1; rank >= 0; rank--) {
         if (members[rank].vote.status != PDRT_OK) {
-            failures++;
-            first = rank;
+            /* A rank that has borrowed its batch fails as the lender does. */
+            const bool is_better = members[rank].examples > 0 || members[first].examples == 0;
+            first = failures++ == 0 || is_better ? rank : first;
         }
     }
     if (failures > 0) {

@@ -26,15 +26,22 @@ static pdrt_status write_variables(const pdrt_context *context, const char *dire
     return PDRT_OK;
 }
 
-pdrt_status pdrt_save_variables(const pdrt_context *context, const char *directory,
-                                pdrt_error *error) {
-    if (!context || !directory || directory[0] == '\0') {
-        return pdrt_error_set(error, PDRT_INVALID_ARGUMENT,
-                              context ? "the directory is NULL or empty" : "the context is NULL",
-                              NULL);
+static pdrt_status save_variables(const pdrt_context *context, const char *directory,
+                                  pdrt_error *error) {
+    if (!directory || directory[0] == '\0') {
+        return pdrt_error_set(error, PDRT_INVALID_ARGUMENT, "the directory is NULL or empty", NULL);
     }
     PDRT_TRY(write_variables(context, directory, NULL, error));
     return pdrt_error_clear(error);
+}
+
+/* The claim keeps a step from changing the variables meanwhile, and leaves no trace. */
+pdrt_status pdrt_save_variables(const pdrt_context *context, const char *directory,
+                                pdrt_error *error) {
+    PDRT_TRY(pdrt_claim((pdrt_context *)context, error));
+    pdrt_error outcome;
+    save_variables(context, directory, &outcome);
+    return pdrt_release((pdrt_context *)context, &outcome, error);
 }
 
 /* An update can overflow although its gradient was finite. An infinity that the variable began

@@ -154,8 +154,8 @@ pdrt_status pdrt_get_variable(const pdrt_context *context, const char *name, pdr
     return pdrt_error_clear(error);
 }
 
-pdrt_status pdrt_set_variable(pdrt_context *context, const char *name, const pdrt_tensor *tensor,
-                              pdrt_error *error) {
+static pdrt_status set_variable(pdrt_context *context, const char *name, const pdrt_tensor *tensor,
+                                pdrt_error *error) {
     const pdrt_variable *variable = find(context, name, tensor, error);
     if (!variable) {
         return PDRT_INVALID_ARGUMENT;
@@ -175,4 +175,12 @@ pdrt_status pdrt_set_variable(pdrt_context *context, const char *name, const pdr
     }
     pdrt_variable_put(context, (int)(variable - pdrt_the_program.variables), tensor->data);
     return pdrt_error_clear(error);
+}
+
+pdrt_status pdrt_set_variable(pdrt_context *context, const char *name, const pdrt_tensor *tensor,
+                              pdrt_error *error) {
+    PDRT_TRY(pdrt_claim(context, error));
+    pdrt_error outcome;
+    set_variable(context, name, tensor, &outcome);
+    return pdrt_release(context, &outcome, error);
 }

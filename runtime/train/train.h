@@ -1,7 +1,8 @@
 /* The base API of a compiled training program. The program's own header adds a typed step.
  *
  * A context is a trainer: it has its own copy of the variables that steps change, starting from
- * the model's. Use it from one thread at a time.
+ * the model's. Use it from one thread at a time: while one thread steps, saves, loads or sets a
+ * variable, those calls give another PDRT_BUSY.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_TRAIN_H
