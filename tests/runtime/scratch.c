@@ -4,6 +4,8 @@
 #include "tests/runtime/assertions.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,6 +24,21 @@ static int visit(int (*action)(const char *path)) {
     return listing && closedir(listing) == 0 ? count : -1;
 }
 
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+int scratch_remove(const char *path) {
+    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT;
+}
+
+int scratch_clear(void) {
+    return visit(scratch_remove) < 0 || scratch_count() != 0;
+}
+
 int scratch_enter(void **state) {
     (void)state;
     has_entered = mkdtemp(directory) && chdir(directory) == 0;
@@ -30,7 +47,7 @@ int scratch_enter(void **state) {
 
 int scratch_leave(void **state) {
     (void)state;
-    return has_entered && (visit(remove) < 0 || chdir("..") != 0 || rmdir(directory) != 0);
+    return has_entered && (scratch_clear() != 0 || chdir("..") != 0 || rmdir(directory) != 0);
 }
 
 int scratch_count(void) {
