@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/cuda_toolkit.h"
 #include "cli/int8.h"
 #include "cli/progress.h"
 #include "cli/startup.h"
@@ -127,7 +128,11 @@ Package *model_finish(Module *module, const Options *options, Isa isa, bool with
     model_run_passes(module, options);
     const char *place = context_set_place(context, options->model);
     progress_show("writing C");
-    Package *package = generate(module, (PackageOptions){options->name, isa, with_driver});
+    PackageOptions chosen = {.name = options->name, .isa = isa, .with_driver = with_driver};
+    if (module->target == TARGET_CUDA) {
+        chosen.architectures = cuda_architectures(context, options->architectures);
+    }
+    Package *package = generate(module, chosen);
     progress_clear();
     context_set_place(context, place);
     return package;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/cuda_toolkit.h"
 #include "codegen/c/names.h"
 #include "passes/pipeline.h"
 #include "support/text.h"
@@ -120,10 +121,12 @@ static const Flag flags[] = {
      "have OpenBLAS do the large matrix products"},
     {"--name", "NAME", FLAGS_TARGET, FLAG_STRING, AT(name),
      "the prefix of files and symbols; default: model"},
-    {"--target", "native|portable|baremetal", FLAGS_TARGET | FLAGS_IR, FLAG_STRING, AT(target),
-     "this CPU, any (the default of emit), or firmware"},
+    {"--target", "native|portable|baremetal|cuda", FLAGS_TARGET | FLAGS_IR, FLAG_STRING, AT(target),
+     "this CPU, any (emit's default), firmware, or a GPU"},
     {"--isa", "avx2|avx512|neon|none", FLAGS_TARGET, FLAG_STRING, AT(isa),
      "for native, in place of this CPU's best"},
+    {"--arch", "sm_80,sm_90", FLAGS_TARGET, FLAG_STRING, AT(architectures),
+     "for cuda, the GPUs; later ones use the last one's PTX"},
     {"--ram", "BYTES", FLAGS_BUDGET, FLAG_BYTES, AT(ram_budget),
      "for baremetal, the most that the arena may take, as in 64K"},
     {"--flash", "BYTES", FLAGS_BUDGET, FLAG_BYTES, AT(flash_budget),
@@ -292,6 +295,19 @@ static void check_firmware(Context *context, const Options *options) {
     }
 }
 
+static void check_cuda(Context *context, const Options *options) {
+    if (options_target(options) != TARGET_CUDA) {
+        if (options->architectures) {
+            context_fail(context, "--arch is for --target cuda");
+        }
+        return;
+    }
+    if (options->uses_blas) {
+        context_fail(context, "--blas does not apply to --target cuda, which has cuBLAS");
+    }
+    cuda_architectures(context, options->architectures);
+}
+
 static void check(Context *context, const Options *options) {
     if (!options->model && !options->lists_ops && !options->prints_script) {
         context_fail(context, "no %s is given", operand(options->command));
@@ -316,6 +332,7 @@ static void check(Context *context, const Options *options) {
         check_skipped_pass(context, options->skipped_passes.items[i]);
     }
     check_firmware(context, options);
+    check_cuda(context, options);
     if ((options->calibration || options->has_int8_ports) && !options->frontend.uses_int8) {
         context_fail(context, "%s needs --int8",
                      options->calibration ? "--calibrate" : "--int8-io");
@@ -391,6 +408,9 @@ Isa options_isa(const Options *options, const char *default_target) {
         if (string_equals(isa_table[isa].name, options->isa)) {
             return isa;
         }
+    }
+    if (options_target(options) == TARGET_CUDA) {
+        return ISA_NONE; /* little is left to the host, which may be any that has the GPU */
     }
     const char *target = options->target ? options->target : default_target;
     return string_equals(target, "portable") ? ISA_PORTABLE : isa_of_this_cpu();

@@ -44,6 +44,7 @@ typedef struct Options {
     const char *name;
     const char *target;
     const char *isa;
+    const char *architectures;
     int64_t ram_budget; /* -1 for none */
     int64_t flash_budget;
     const char *output;

@@ -86,7 +86,12 @@ static Toolchain complete(Toolchain toolchain, const char *flags) {
     }
     words_append(context, &toolchain.compiler,
                  PACKAGE_COMPILER_FLAGS " -ffunction-sections -fdata-sections");
+    cuda_add_include_flags(context, &toolchain.cuda, &toolchain.compiler);
     words_append(context, &toolchain.compiler, flags);
+    EACH(i, toolchain.cuda.compiler) {
+        identify_program(context, &toolchain.identity, toolchain.cuda.compiler.items[i]);
+        digest_add_string(&toolchain.identity, toolchain.cuda.compiler.items[i]);
+    }
     EACH(i, toolchain.compiler) {
         digest_add_string(&toolchain.identity, toolchain.compiler.items[i]);
     }
@@ -99,11 +104,17 @@ static Toolchain complete(Toolchain toolchain, const char *flags) {
 
 Toolchain toolchain_find(Context *context, const Options *options) {
     const Isa isa = options_isa(options, "native");
+    const bool is_cuda = options_target(options) == TARGET_CUDA;
+    CudaToolkit cuda = {0};
+    if (is_cuda) {
+        cuda = cuda_toolkit_find(context, cuda_architectures(context, options->architectures));
+    }
     return complete((Toolchain){.context = context,
                                 .compiler = environment_command(context, "CC"),
                                 .linker_flags = environment_get("LDFLAGS"),
+                                .cuda = cuda,
                                 .isa = isa,
-                                .is_tuned = isa != ISA_PORTABLE && !options->isa},
+                                .is_tuned = isa != ISA_PORTABLE && !options->isa && !is_cuda},
                     environment_get("CFLAGS"));
 }
 
@@ -152,12 +163,16 @@ static Units list_units(const Toolchain *toolchain, const Package *package) {
     return units;
 }
 
-static Strings start_command(const Toolchain *toolchain) {
-    Strings command = {0};
-    EACH(i, toolchain->compiler) {
-        PUSH(toolchain->context, &command, toolchain->compiler.items[i]);
+static Strings copy_words(Context *context, Strings words) {
+    Strings copy = {0};
+    EACH(i, words) {
+        PUSH(context, &copy, words.items[i]);
     }
-    return command;
+    return copy;
+}
+
+static Strings start_command(const Toolchain *toolchain) {
+    return copy_words(toolchain->context, toolchain->compiler);
 }
 
 static const char *quote(Context *context, const char *string) {
@@ -212,7 +227,9 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
         write_sources(toolchain, package, unit, &written);
         const char *source = path_join(context, toolchain->scratch, unit->file->name);
         unit->object = string_printf(context, "%s.o", source);
-        Strings command = start_command(toolchain);
+        Strings command = string_ends_with(source, ".cu")
+                              ? copy_words(context, toolchain->cuda.compiler)
+                              : start_command(toolchain);
         words_append(context, &command, role_flags(toolchain, unit->file->role));
         if (embeds && unit->file->role == FILE_PROGRAM) {
             embed_weights(toolchain, package, &command);
@@ -228,7 +245,7 @@ static void compile(const Toolchain *toolchain, const Package *package, Units un
     EACH(i, compiled) {
         if (i == failed) {
             context_fail(context, "'%s' could not compile %s; 'pdcc emit' writes that file",
-                         toolchain->compiler.items[0], compiled.items[i]->file->name);
+                         commands.items[i].items[0], compiled.items[i]->file->name);
         }
         if (failed < 0 && is_cacheable(compiled.items[i])) {
             cache_store(context, compiled.items[i]->key, ".o", compiled.items[i]->object);
@@ -251,6 +268,9 @@ static const char *link_program(const Toolchain *toolchain, const Package *packa
         PUSH(context, &command, flags.items[i]);
     }
     words_append(context, &command, package->needs_blas ? "-lopenblas" : "");
+    if (toolchain->cuda.compiler.count > 0) {
+        cuda_add_libraries(&toolchain->cuda, package, &command);
+    }
     words_append(context, &command, LINKER_FLAGS);
     words_append(context, &command, toolchain->linker_flags);
     const int status = process_run(context, command);

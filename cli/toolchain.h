@@ -2,6 +2,7 @@
 #ifndef CLI_TOOLCHAIN_H
 #define CLI_TOOLCHAIN_H
 
+#include "cli/cuda_toolkit.h"
 #include "cli/options.h"
 #include "codegen/package.h"
 #include "support/hash.h"
@@ -10,6 +11,7 @@ typedef struct Toolchain {
     Context *context;
     Strings compiler;         /* its path, our flags, then the user's */
     const char *linker_flags; /* the user's, or NULL */
+    CudaToolkit cuda;
     Isa isa;
     bool is_tuned;       /* for this very CPU */
     Digest identity;     /* of all that affects its output, besides the sources */

@@ -4,7 +4,8 @@ set(generated_directory ${PROJECT_BINARY_DIR}/generated)
 
 # The files that pdcc writes out, such as those that ship in its output, are embedded as strings.
 file(GLOB_RECURSE shipped_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  runtime/*.c runtime/*.h kernels/*.c kernels/*.h kernels/*.inc views/page/* cli/*.py)
+  runtime/*.c runtime/*.h kernels/*.c kernels/*.h kernels/*.inc kernels/*.cu kernels/*.cuh
+  views/page/* cli/*.py)
 file(CONFIGURE OUTPUT ${generated_directory}/shipped_files.txt CONTENT "${shipped_files}")
 add_custom_command(
   OUTPUT ${generated_directory}/embedded.c

@@ -11,6 +11,9 @@
 uint64_t blob_fingerprint(const Steps *steps) {
     Digest digest = {0};
     digest_add_string(&digest, steps->source);
+    if (steps->device_source) {
+        digest_add_string(&digest, steps->device_source);
+    }
     EACH(i, steps->tensors) {
         const int64_t place[] = {steps->tensors.items[i].offset, steps->tensors.items[i].bytes};
         digest_add(&digest, place, sizeof place);

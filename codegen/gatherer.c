@@ -43,7 +43,10 @@ PackageFile *gatherer_add(Gatherer *gatherer, const char *path, const char *name
     }
     map_put(&gatherer->names, name, path);
     PackageFile *file = NEW(context, PackageFile);
-    *file = (PackageFile){.name = name, .role = role, .is_compiled = string_ends_with(name, ".c")};
+    *file =
+        (PackageFile){.name = name,
+                      .role = role,
+                      .is_compiled = string_ends_with(name, ".c") || string_ends_with(name, ".cu")};
     map_put(&gatherer->added, path, file);
     PUSH(context, &package->files, file);
     Includer includer = {gatherer, file};
@@ -97,6 +100,8 @@ PackageFile *gatherer_ship(Gatherer *gatherer, const char *path) {
     if (string_ends_with(path, ".h")) {
         gatherer_ship(gatherer,
                       string_printf(gatherer->context, "%.*sc", (int)strlen(path) - 1, path));
+        gatherer_ship(gatherer,
+                      string_printf(gatherer->context, "%.*scu", (int)strlen(path) - 1, path));
     }
     return file;
 }

@@ -6,11 +6,13 @@
 
 #include "codegen/blob.h"
 #include "codegen/c/interface.h"
+#include "codegen/cuda/steps.h"
 #include "codegen/embedded.h"
 #include "codegen/gatherer.h"
 #include "support/text.h"
 
 #define BLAS_HEADER "kernels/cpu/blas_gemm.h"
+#define CUBLAS_HEADER "runtime/cuda/device_blas.h"
 
 /* Whatever else is needed comes with the headers that include it. */
 static void ship_runtime(Gatherer *gatherer, bool trains) {
@@ -98,12 +100,21 @@ Package *package_create_around(const Module *module, const Steps *steps, const P
     }
     const char *header = string_printf(context, "%s.h", options.name);
     const char *source = string_printf(context, "%s.c", options.name);
+    if (steps->device_source) {
+        gatherer_add(&gatherer, DEVICE_LOOPS_HEADER,
+                     package_file_name(package, DEVICE_LOOPS_HEADER), FILE_STEPS,
+                     steps->device_header);
+        gatherer_add(&gatherer, "generated/device_loops.cu",
+                     package_file_name(package, "device_loops.cu"), FILE_STEPS,
+                     steps->device_source);
+    }
     gatherer_add(&gatherer, "generated/steps.c", package_file_name(package, "steps.c"), FILE_STEPS,
                  steps->source);
     gatherer_add(&gatherer, header, header, FILE_PROGRAM,
                  interface_header(module, steps, options.name));
     gatherer_add(&gatherer, source, source, FILE_PROGRAM, interface_source(module, steps, package));
     package->needs_blas = map_get(&gatherer.added, BLAS_HEADER) != NULL;
+    package->needs_cublas = map_get(&gatherer.added, CUBLAS_HEADER) != NULL;
     ship_runtime(&gatherer, steps->trains);
     if (options.isa == ISA_PORTABLE) {
         add_wrappers(&gatherer);
@@ -113,7 +124,8 @@ Package *package_create_around(const Module *module, const Steps *steps, const P
 }
 
 Package *package_create(Module *module, PackageOptions options) {
-    const Steps steps = steps_generate(module);
+    const Steps steps =
+        module->target == TARGET_CUDA ? device_steps_generate(module) : steps_generate(module);
     return package_create_around(module, &steps, NULL, options);
 }
 

@@ -13,7 +13,8 @@
 typedef struct PackageOptions {
     const char *name; /* the prefix of files and symbols */
     Isa isa;
-    bool with_driver; /* adds the main function of `pdcc build` */
+    bool with_driver;       /* adds the main function of `pdcc build` */
+    Integers architectures; /* of GPUs, rising, as in 80 and 90; only for CUDA */
 } PackageOptions;
 
 typedef enum FileRole {
@@ -42,6 +43,7 @@ typedef struct Package {
     const char *weights_name; /* NULL where the weights are among the sources */
     Bytes weights;
     bool needs_blas;
+    bool needs_cublas;
 } Package;
 
 /* `module` has been through the last pass. */

@@ -17,7 +17,8 @@
     OP(loop) OP(call) OP(if) OP(while) OP(array_create) OP(array_write) OP(array_read)             \
     OP(array_take) OP(array_length) OP(array_join) OP(array_truncate) OP(segment) OP(variable)     \
     OP(exchange) OP(check_finite) OP(commit) OP(store) OP(quantize) OP(dequantize) OP(int_conv)    \
-    OP(int_add) OP(int_average)
+    OP(int_add) OP(int_average)                                                                    \
+    OP(upload) OP(download) OP(synchronize) OP(graph_begin) OP(graph_end)
 /* clang-format on */
 
 #define DECLARE_OP(name) extern const OpDefinition op_##name;
@@ -327,5 +328,14 @@ void ir_check_finite(Value *tensor, const char *what);
 void ir_commit(Module *module, Values variables, Values next);
 /* Its place among the ops of the body, or -1 if the module does not train. */
 int module_commit_position(const Module *module);
+
+/* Devices. Passes give the attribute `device` to each op whose tensors are in a device's memory; on
+ * an `if`, a `while` or an `exchange` it is a list, with 1 for each such result. `upload` and
+ * `download` copy a tensor there and back. The device works behind the host: a download, and the
+ * verdict of a check, arrive at the next `synchronize`. From `graph_begin` to `graph_end` is only
+ * the device's work. */
+
+bool op_is_on_device(const Op *op);
+bool op_result_is_on_device(const Op *op, int result);
 
 #endif

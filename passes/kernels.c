@@ -78,6 +78,11 @@ static bool select_kernel(Op *op, void *state) {
                      {&op_matmul, select_matmul},      {&op_softmax, select_by_rows},
                      {&op_layer_norm, select_by_rows}, {&op_reduce, select_sum}};
     (void)state;
+    /* A device does better to fuse these as loops. */
+    if (op->module->target == TARGET_CUDA &&
+        (op->definition == &op_pool || op->definition == &op_reduce)) {
+        return false;
+    }
     for (size_t k = 0; k < COUNT_OF(selectors); k++) {
         if (op->definition == selectors[k].definition && is_f32(op)) {
             return op_replace(op, selectors[k].select(op));

@@ -180,7 +180,8 @@ Value *select_matmul(const Op *op) {
     const Shape shape = op_result(product)->shape;
     const int rank = shape.rank;
     const Shape matrix = shape_part(right->shape, right->shape.rank - 2, right->shape.rank);
-    if ((value_defined_by(right, &op_constant) || is_from_outer_block(right, product)) &&
+    if (op->module->target != TARGET_CUDA &&
+        (value_defined_by(right, &op_constant) || is_from_outer_block(right, product)) &&
         value_count(right) == shape_count(op->module, matrix)) {
         return op == product ? call_gemm(left, ir_reshape(right, matrix)) : NULL;
     }

@@ -2,6 +2,7 @@
 #include "passes/pipeline.h"
 
 #include "ir/verify.h"
+#include "passes/device.h"
 #include "passes/passes.h"
 
 enum {
@@ -24,7 +25,8 @@ const Pass pipeline[] = {
     {"directions", 2, pair_directions, HOSTED | CUDA},
     {"hoist", 2, hoist_invariants, ANY},
     {"integers", 0, form_integer_layers, ANY},
-    {"kernels", 0, select_kernels, HOSTED | CUDA},
+    {"kernels", 0, select_kernels, HOSTED},
+    {"device_kernels", 0, select_device_kernels, CUDA},
     {"firmware", 0, select_firmware_kernels, BAREMETAL},
     {"blas", LEVEL_BLAS, select_blas, HOSTED},
     {"pack", 0, fold_constants, ANY},
@@ -32,10 +34,14 @@ const Pass pipeline[] = {
     {"fuse", 1, fuse_loops, ANY},
     {"chain", 2, chain_kernels, HOSTED},
     {"views", 1, replace_copies, ANY},
+    {"scatters", 0, sort_scatters, CUDA},
+    {"reductions", 1, spread_reductions, CUDA},
     {"rehoist", 2, hoist_invariants, ANY},
     {"checks", 0, hoist_checks, ANY},
     {"stage", 0, stage_updates, ANY},
+    {"place", 0, place_on_device, CUDA},
     {"plan", 0, plan_memory, ANY},
+    {"graphs", 1, mark_graphs, CUDA},
 };
 /* clang-format on */
 

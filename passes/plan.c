@@ -7,7 +7,7 @@
  * must have been hoisted.
  *
  * Firmware is planned at the bounds of its sizes, so a block has one segment. There a call with a
- * `lead` may write over its dying input. */
+ * `lead` may write over its dying input. A device's buffers have segments of their own. */
 #include "passes/passes.h"
 #include "passes/stacking.h"
 #include "support/text.h"
@@ -20,6 +20,7 @@ enum { ALIGNMENT = 64, FIRMWARE_ALIGNMENT = 8 };
 typedef struct Segment {
     Buffers buffers;
     int number;
+    bool is_on_device;
 } Segment;
 
 /* What is known of a value that has a buffer, or else lies in a variable or a carried value. */
@@ -35,13 +36,14 @@ typedef struct Planner {
     Module *module;
     Map tenants;       /* by value */
     Map segment_after; /* by symbol, for the block in hand */
-    Segment *segments; /* entry k is the one before op k */
+    Segment *segments; /* entries 2k and 2k + 1 are the host's and the device's before op k */
     Segment *latest;
     int commit; /* the position from which variables may change */
 } Planner;
 
 static bool needs_buffers(const Op *op) {
-    return op->definition == &op_loop || op->definition == &op_call;
+    return op->definition == &op_loop || op->definition == &op_call ||
+           op->definition == &op_upload || op->definition == &op_download;
 }
 
 static Tenant *tenant_of(const Planner *planner, Value *value) {
@@ -243,7 +245,8 @@ static void assign_buffers(Planner *planner, const Op *op, int position) {
             tenant->buffer = tenant_of(planner, dying)->buffer;
             tenant->predecessor = dying;
         } else {
-            tenant->segment = planner->latest;
+            tenant->segment = planner->latest + op_is_on_device(op);
+            tenant->segment->is_on_device = op_is_on_device(op);
             tenant->buffer = create_buffer(planner, op, r, position);
             PUSH(context, &tenant->segment->buffers, tenant->buffer);
         }
@@ -284,6 +287,9 @@ static void build_segment(Module *module, const Segment *segment) {
     }
     Op *op = op_create(module, &op_segment);
     op_set_integer(op, "number", segment->number);
+    if (segment->is_on_device) {
+        op_set_integer(op, "device", 1);
+    }
     if (is_fixed) {
         op_set_integer(op, "bytes", (int64_t)total);
         op_set_integers(op, "offsets", offsets.count, offsets.items);
@@ -326,7 +332,7 @@ static void plan_block(Module *module, Block *block, int *segment_count) {
     Planner planner = {.module = module,
                        .tenants = {.context = context},
                        .segment_after = {.context = context},
-                       .segments = NEW_ARRAY(context, Segment, block->ops.count + 1),
+                       .segments = NEW_ARRAY(context, Segment, 2 * (size_t)(block->ops.count + 1)),
                        .commit = block->ops.count};
     find_lifetimes(&planner, block);
     EACH(k, block->ops) {
@@ -335,20 +341,21 @@ static void plan_block(Module *module, Block *block, int *segment_count) {
             assign_buffers(&planner, op, k);
         }
         for (int s = 0; module->target != TARGET_BAREMETAL && s < op->symbols.count; s++) {
-            map_put_pointer(&planner.segment_after, op->symbols.items[s], &planner.segments[k + 1]);
+            map_put_pointer(&planner.segment_after, op->symbols.items[s],
+                            &planner.segments[2 * k + 2]);
         }
     }
     const Block old = *block;
     block->ops = (Ops){0};
-    Segment *pending = NULL; /* waits for the checks that come first */
+    int pending = 0; /* the first segment that still waits for the checks that come first */
     EACH(k, old.ops) {
         Op *op = old.ops.items[k];
-        pending = planner.segments[k].buffers.count > 0 ? &planner.segments[k] : pending;
-        if (pending && op->definition != &op_require) {
-            pending->number = (*segment_count)++;
-            module_enter(module, block);
-            build_segment(module, pending);
-            pending = NULL;
+        for (; op->definition != &op_require && pending < 2 * k + 2; pending++) {
+            if (planner.segments[pending].buffers.count > 0) {
+                planner.segments[pending].number = (*segment_count)++;
+                module_enter(module, block);
+                build_segment(module, &planner.segments[pending]);
+            }
         }
         if (needs_buffers(op) && op->results.count > 0) {
             forget_places(op);

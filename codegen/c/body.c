@@ -223,26 +223,29 @@ static const Expr *open_counters(Body *body, const Expr *reduction, unsigned fre
         const bool is_long = most_items(item) >= FEWEST_VECTORISED_TERMS;
         item = item->operands[2];
         /* The pragma also lets a sum be taken in another order. */
-        const bool vectorises = is_long && free_axes == 0 && function == FUNCTION_ADD &&
-                                !item->has_reduce && element_is_float(item->element) &&
-                                !has_predicated_load(item);
+        const bool vectorises = !body->is_for_device && is_long && free_axes == 0 &&
+                                function == FUNCTION_ADD && !item->has_reduce &&
+                                element_is_float(item->element) && !has_predicated_load(item);
         open_scope(body, 0, vectorises ? "PDRT_INDEPENDENT" : NULL,
                    loop_header(body, counter, first, end));
     }
     return item;
 }
 
-static void accumulate(Body *body, const Expr *reduction, const char *total, Code item) {
+static const char *combined(const Body *body, const Expr *reduction, const char *total, Code item) {
     const Function function = reduction->function;
     const Element element = reduction->element;
     const Code operands[] = {{total, false}, item};
     if (element_is_float(element) && (function == FUNCTION_MIN || function == FUNCTION_MAX)) {
-        body_line(body, "%s = pdrt_reduce_%s%c(%s, %s);", total, function_table[function].name,
-                  element == ELEMENT_F32 ? 'f' : 'd', total, operands[1].text);
-    } else {
-        body_line(body, "%s = %s;", total,
-                  c_apply(body->context, function, element, element, operands).text);
+        return string_printf(body->context, "pdrt_reduce_%s%c(%s, %s)",
+                             function_table[function].name, element == ELEMENT_F32 ? 'f' : 'd',
+                             total, item.text);
     }
+    return c_apply(body->context, function, element, element, operands).text;
+}
+
+static void accumulate(Body *body, const Expr *reduction, const char *total, Code item) {
+    body_line(body, "%s = %s;", total, combined(body, reduction, total, item));
 }
 
 static const char *identity(const Body *body, const Expr *reduction) {
@@ -300,7 +303,7 @@ static Code translate_reduction(Body *body, const Expr *reduction) {
     const char *total = new_variable(body, "total");
     body_line(body, "%s %s = %s;", element_c_type(total_element(reduction)), total,
               identity(body, reduction));
-    if (suits_lanes(reduction)) {
+    if (!body->is_for_device && suits_lanes(reduction)) {
         accumulate_in_lanes(body, reduction, total);
     } else {
         accumulate(body, reduction, total, body_expr(body, open_counters(body, reduction, 0)));
@@ -309,6 +312,27 @@ static Code translate_reduction(Body *body, const Expr *reduction) {
         close_scope(body);
     }
     return reduced(body, reduction, total);
+}
+
+void body_reduce_in_crew(Body *body, const Expr *reduction) {
+    Context *context = body->context;
+    const char *type = element_c_type(total_element(reduction));
+    const Code first = body_expr(body, reduction->operands[0]);
+    const char *end = code_operand(context, translate(body, reduction->operands[1], true));
+    const char *total = new_variable(body, "total");
+    const char *counter = new_variable(body, "k");
+    const bool is_from_zero = string_equals(first.text, "0");
+    map_put_pointer(&body->names, dim_as_atom(reduction->dim), counter);
+    body_line(body, "%s %s = %s;", type, total, identity(body, reduction));
+    body_open(body,
+              string_printf(context, "for (int64_t %s = %s%screw.member; %s < %s; %s += crew.size)",
+                            counter, is_from_zero ? "" : code_operand(context, first),
+                            is_from_zero ? "" : " + ", counter, end, counter));
+    accumulate(body, reduction, total, body_expr(body, reduction->operands[2]));
+    close_scope(body);
+    body_line(body, "%s = crew.combine(%s, [](%s a, %s b) { return %s; });", total, total, type,
+              type, combined(body, reduction, "a", (Code){"b", false}));
+    reduced(body, reduction, total);
 }
 
 static Code translate_access(Body *body, const Expr *expr) {

@@ -21,6 +21,7 @@ typedef struct Body {
     const FlatNest *flat;
     VECTOR(Parameter) parameters;
     const char *tile_element; /* in an epilogue, the C for the element in hand */
+    bool is_for_device;       /* rather than for a C compiler to vectorise */
     Scope *scope;             /* the innermost open one */
     Map users;                /* how many nodes use each node */
     Map names;                /* of parameters and counters */
@@ -43,6 +44,9 @@ void body_open(Body *body, const char *header);
 
 Code body_dim(Body *body, const Dim *dim);
 Code body_expr(Body *body, const Expr *expr);
+
+/* Computes a reduction here, with its terms shared among the members of `crew`, a pdrt_crew. */
+void body_reduce_in_crew(Body *body, const Expr *reduction);
 
 /* The reductions that are best run on a strip of the last axis at once, as their loads are
  * adjacent along it. */

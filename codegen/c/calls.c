@@ -1,6 +1,5 @@
 /* The steps that compute: calls of kernels, and of the functions that loops become. */
 #include "codegen/c/writer.h"
-#include "codegen/epilogue.h"
 #include "codegen/work.h"
 
 #include <inttypes.h>
@@ -10,10 +9,10 @@ static const char *operand_code(Writer *writer, const FlatOperand *operand) {
     return writer_offset(writer, operand->value, operand->offset);
 }
 
-static Strings arguments_of(Writer *writer, const LoopFunction *function) {
+Strings writer_arguments(Writer *writer, const Body *body) {
     Strings arguments = {0};
-    EACH(k, function->body->parameters) {
-        const Parameter *parameter = &function->body->parameters.items[k];
+    EACH(k, body->parameters) {
+        const Parameter *parameter = &body->parameters.items[k];
         PUSH(writer->context, &arguments,
              parameter->atom ? writer_dim(writer, parameter->atom->dim).text
                              : operand_code(writer, parameter->operand));
@@ -21,8 +20,7 @@ static Strings arguments_of(Writer *writer, const LoopFunction *function) {
     return arguments;
 }
 
-/* The last Paddle op that a step came from. */
-static const char *function_hint(const Op *op) {
+const char *function_hint(const Op *op) {
     const char *origin = op->origin ? op->origin : "loop";
     return strrchr(origin, ' ') ? strrchr(origin, ' ') + 1 : origin;
 }
@@ -42,7 +40,7 @@ static void write_nest(Writer *writer, const Op *op, const Nest *nest) {
     FlatNest flat = flat_nest_create(nest, op_result(op)->shape);
     flat_nest_tile(&flat);
     const LoopFunction function = loop_function(&writer->functions, &flat, function_hint(op));
-    Strings arguments = arguments_of(writer, &function);
+    Strings arguments = writer_arguments(writer, function.body);
     PUSH(context, &arguments, writer_offset(writer, op_result(op), flat.result_offset));
     if (!function.shared_points) {
         listing_add(&writer->listing, "%s(%s);", function.name, strings_join(context, arguments));
@@ -76,12 +74,12 @@ static void write_account(Writer *writer, const Op *op) {
     listing_add(&writer->listing, "pdrt_account(context, %s, %s);", operations.text, bytes);
 }
 
-void write_loop(Writer *writer, const Op *op) {
+void write_loop_by(Writer *writer, const Op *op, NestWriter *write) {
     writer_start_step(writer, op);
     write_buffers(writer, op);
     for (int k = starts_with_itself(op); k < op->nests.count; k++) {
         if (!dim_is(shape_count(writer->module, op->nests.items[k].extents), 0)) {
-            write_nest(writer, op, &op->nests.items[k]);
+            write(writer, op, &op->nests.items[k]);
         }
     }
     if (writer->module->target != TARGET_BAREMETAL) {
@@ -89,8 +87,28 @@ void write_loop(Writer *writer, const Op *op) {
     }
 }
 
+void write_loop(Writer *writer, const Op *op) {
+    write_loop_by(writer, op, write_nest);
+}
+
 static const char *bound_code(const Writer *writer, const Expr *bound, const char *none) {
     return bound ? c_constant(writer->context, ELEMENT_F32, bound->constant).text : none;
+}
+
+const char *writer_epilogue_fields(Writer *writer, const Epilogue *epilogue) {
+    Text fields = {.context = writer->context};
+    if (epilogue->bias) {
+        text_printf(&fields, ".bias = %s, ", operand_code(writer, epilogue->bias));
+    }
+    if (epilogue->residual) {
+        text_printf(&fields, ".residual = %s, ", operand_code(writer, epilogue->residual));
+    }
+    text_printf(&fields, ".low = %s, .high = %s", bound_code(writer, epilogue->low, "-INFINITY"),
+                bound_code(writer, epilogue->high, "INFINITY"));
+    if (epilogue->hard_swish) {
+        text_printf(&fields, ", .hard_swish = true");
+    }
+    return text_string(&fields);
 }
 
 /* Declares a pdrt_epilogue, and returns its address. */
@@ -98,21 +116,11 @@ static const char *write_epilogue(Writer *writer, const Op *op, const Nest *nest
     Context *context = writer->context;
     const Epilogue epilogue = epilogue_split(nest);
     Text fields = {.context = context};
-    if (epilogue.bias) {
-        text_printf(&fields, ".bias = %s, ", operand_code(writer, epilogue.bias));
-    }
-    if (epilogue.residual) {
-        text_printf(&fields, ".residual = %s, ", operand_code(writer, epilogue.residual));
-    }
-    text_printf(&fields, ".low = %s, .high = %s", bound_code(writer, epilogue.low, "-INFINITY"),
-                bound_code(writer, epilogue.high, "INFINITY"));
-    if (epilogue.hard_swish) {
-        text_printf(&fields, ", .hard_swish = true");
-    }
+    text_append(&fields, writer_epilogue_fields(writer, &epilogue));
     if (epilogue.rest) {
         const LoopFunction function =
             tile_function(&writer->functions, epilogue.rest, function_hint(op));
-        const Strings arguments = arguments_of(writer, &function);
+        const Strings arguments = writer_arguments(writer, function.body);
         text_printf(&fields, ", .function = %s", function.name);
         if (arguments.count > 0) {
             text_printf(&fields, ", .arguments = &(struct %s){%s}", function.name,
@@ -148,6 +156,7 @@ static const char *write_shape(Writer *writer, const Op *op, const char *kernel)
     EACH(k, op->attributes) {
         const Attribute *attribute = &op->attributes.items[k];
         if (string_equals(attribute->name, "kernel") || string_equals(attribute->name, "updates") ||
+            string_equals(attribute->name, "device") ||
             string_starts_with(attribute->name, "memory.")) {
             continue;
         }
@@ -173,7 +182,7 @@ static void include_kernel(Writer *writer, const char *kernel) {
     PUSH(writer->context, &writer->headers, kernel);
 }
 
-void write_call(Writer *writer, const Op *op) {
+Strings writer_start_call(Writer *writer, const Op *op) {
     Context *context = writer->context;
     const char *kernel = op_string(op, "kernel");
     include_kernel(writer, kernel);
@@ -187,9 +196,15 @@ void write_call(Writer *writer, const Op *op) {
     EACH(k, op->results) {
         PUSH(context, &arguments, writer_value(writer, op->results.items[k]));
     }
+    return arguments;
+}
+
+void write_call(Writer *writer, const Op *op) {
+    Context *context = writer->context;
+    Strings arguments = writer_start_call(writer, op);
     EACH(k, op->nests) {
         PUSH(context, &arguments, write_epilogue(writer, op, &op->nests.items[k]));
     }
-    listing_add(&writer->listing, "PDRT_TRY(pdrt_%s(context, %s));", kernel,
+    listing_add(&writer->listing, "PDRT_TRY(pdrt_%s(context, %s));", op_string(op, "kernel"),
                 strings_join(context, arguments));
 }

@@ -37,8 +37,9 @@ static void pass_values(Writer *writer, const Op *op, Value *const *sources, int
             } else {
                 const char *bytes = writer_bytes(writer, sources[k]);
                 listing_add(listing, "const void *%s = %s;", next, target);
-                listing_add(listing, "PDRT_TRY(pdrt_carry(context, %d, %s, %s, &%s));",
-                            first_chunk + 2 * k, source, bytes, next);
+                listing_add(listing, "PDRT_TRY(pdrt_%scarry(context, %d, %s, %s, &%s));",
+                            side_prefix(op_result_is_on_device(op, k)), first_chunk + 2 * k, source,
+                            bytes, next);
             }
             PUSH(context, &assignments, string_printf(context, "%s = %s;", target, next));
         }
@@ -131,8 +132,9 @@ static void write_array_reading(Writer *writer, const Op *op, const char *select
     const char *extents = declare_extents(writer, op, result->shape);
     const char *data = c_identifier(&writer->identifiers, "data");
     listing_add(listing, "const void *%s;", data);
-    listing_add(listing, "PDRT_TRY(pdrt_%s(context, %s, %s, %d, %s, %d, %s, &%s));",
-                op->definition->name, writer_value(writer, op->operands.items[0]), selection,
+    listing_add(listing, "PDRT_TRY(pdrt_%s%s(context, %s, %s, %d, %s, %d, %s, &%s));",
+                side_prefix(op_is_on_device(op)), op->definition->name,
+                writer_value(writer, op->operands.items[0]), selection,
                 writer_take_chunk(writer, NULL), element_constant(writer, result->element),
                 result->shape.rank, extents, data);
     const char *name = writer_name_value(writer, result);
@@ -185,7 +187,8 @@ void write_array_op(Writer *writer, const Op *op) {
     }
     const Value *item = op->operands.items[2];
     const char *extents = declare_extents(writer, op, item->shape);
-    listing_add(listing, "PDRT_TRY(pdrt_array_write(context, %s, %s, %s, %d, %s, %s));", array,
-                index, element_constant(writer, item->element), item->shape.rank, extents,
+    listing_add(listing, "PDRT_TRY(pdrt_%sarray_write(context, %s, %s, %s, %d, %s, %s));",
+                side_prefix(op_is_on_device(op)), array, index,
+                element_constant(writer, item->element), item->shape.rank, extents,
                 writer_value(writer, item));
 }

@@ -80,7 +80,7 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
     Text text = {.context = module->context};
     text_printf(
         &text,
-        "/* The model's interface. Compile every C file here, and link with -lm -lpthread.\n"
+        "/* The model's interface. %s\n"
         " *\n"
         " *     pdrt_model_open(\"%s.weights\", &model, &error);       once, for all threads\n"
         " *     pdrt_context_create(model, NULL, &context, &error);   once in each thread\n"
@@ -92,13 +92,16 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
         " * SPDX-License-Identifier: 0BSD */\n"
         "#ifndef PDRT_H\n"
         "#define PDRT_H\n\n"
-        "#include \"runtime/%s.h\"\n\n"
+        "#include \"runtime/%s.h\"\n%s\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
         "#define PDRT_INPUT_COUNT %d\n"
         "#define PDRT_OUTPUT_COUNT %d\n\n"
         "/* Set `data`, `element`, `rank` and `shape` of each tensor, and its LoD if it has one.\n"
         " * A name in a shape stands for a size that may change from run to run. */\n",
-        name, verb, steps->trains ? "train/train" : "core/api", module->inputs.count,
+        steps->device_source ? "CMakeLists.txt builds it, with the CUDA toolkit."
+                             : "Compile every C file here, and link with -lm -lpthread.",
+        name, verb, steps->trains ? "train/train" : "core/api",
+        steps->device_source ? "#include \"runtime/cuda/cuda.h\"\n" : "", module->inputs.count,
         module->outputs.count);
     declare_ports(&text, "inputs", module->inputs, steps->lod_is_optional, name);
     text_append(&text, "/* These point into the context, and hold until its next run. */\n");

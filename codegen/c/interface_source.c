@@ -5,6 +5,7 @@
 
 #include "codegen/blob.h"
 #include "codegen/c/names.h"
+#include "codegen/cuda/build_script.h"
 #include "support/text.h"
 
 /* Well below the 4095 characters that a C compiler must accept in a literal. */
@@ -157,6 +158,7 @@ static void define_program(Text *text, const Module *module, const Steps *steps,
                     "    .state_bytes = %" PRId64 ",\n",
                     variables, steps->variables.count, steps->state_bytes);
     }
+    text_append(text, steps->device_source ? "    .device = &pdrt_cuda_hooks,\n" : "");
     text_append(text, "};\n\n");
 }
 
@@ -245,8 +247,9 @@ const char *interface_source(const Module *module, const Steps *steps, const Pac
                 "#include \"%s.h\"\n\n"
                 "#include \"runtime/core/cpu.h\"\n"
                 "#include \"runtime/core/program.h\"\n"
-                "#include \"runtime/core/step.h\"\n\n",
-                package->options.name);
+                "#include \"runtime/core/step.h\"\n%s\n",
+                package->options.name,
+                steps->device_source ? "#include \"runtime/cuda/device_program.h\"\n" : "");
     define_program(&text, module, steps, package->options.isa);
     define_run(&text, module, interface_verb(steps), package->options.name);
     define_embedded_weights(&text, package);
@@ -262,7 +265,8 @@ void interface_start_library(Text *text, const Package *package) {
                 "add_library(%s",
                 name, name, name);
     EACH(i, package->files) {
-        if (package->files.items[i]->is_compiled) {
+        if (package->files.items[i]->is_compiled &&
+            string_ends_with(package->files.items[i]->name, ".c")) {
             text_printf(text, "\n  %s", package->files.items[i]->name);
         }
     }
@@ -285,6 +289,9 @@ const char *interface_build_script(const Package *package) {
                 "    " PACKAGE_COMPILER_FLAGS ")\n"
                 "endif()\n\n",
                 name, name, package->needs_blas ? " openblas" : "", name);
+    if (package->options.architectures.count > 0) {
+        device_build_script(&text, package);
+    }
     text_printf(&text, "option(%s_EMBED_WEIGHTS \"Link %s into the library\" OFF)\n", macro,
                 package->weights_name);
     text_printf(&text,

@@ -13,9 +13,6 @@ enum {
     GRAIN = 64 /* the points of the innermost axis that a thread takes at least */
 };
 
-/* Stands for a function's name until it is known to be new. */
-#define NAME "@"
-
 static const char *declaration(Context *context, const Parameter *parameter) {
     return parameter->atom
                ? string_printf(context, "int64_t %s", parameter->name)
@@ -23,7 +20,7 @@ static const char *declaration(Context *context, const Parameter *parameter) {
                                element_c_type(parameter->operand->flat->element), parameter->name);
 }
 
-static Strings declarations(const Body *body, bool with_result) {
+Strings loop_declarations(const Body *body, bool with_result) {
     Strings list = {0};
     EACH(k, body->parameters) {
         PUSH(body->context, &list, declaration(body->context, &body->parameters.items[k]));
@@ -39,14 +36,14 @@ static Strings declarations(const Body *body, bool with_result) {
 /* A function that gets its parameters through `arguments`. */
 static void write_indirect(Text *text, Strings fields, const char *parameters) {
     if (fields.count > 0) {
-        text_append(text, "struct " NAME " {\n");
+        text_append(text, "struct " FUNCTION_NAME " {\n");
         EACH(k, fields) {
             text_printf(text, "    %s;\n", fields.items[k]);
         }
         text_append(text, "};\n\n");
     }
-    text_printf(text, "static void " NAME "(const void *arguments, %s) {\n", parameters);
-    text_append(text, fields.count > 0 ? "    const struct " NAME " *given = arguments;\n"
+    text_printf(text, "static void " FUNCTION_NAME "(const void *arguments, %s) {\n", parameters);
+    text_append(text, fields.count > 0 ? "    const struct " FUNCTION_NAME " *given = arguments;\n"
                                        : "    (void)arguments;\n");
     EACH(k, fields) {
         const char *name = strrchr(fields.items[k], ' ') + 1;
@@ -55,7 +52,7 @@ static void write_indirect(Text *text, Strings fields, const char *parameters) {
     }
 }
 
-static const char *define(LoopFunctions *functions, const char *text, const char *hint) {
+const char *loop_define(LoopFunctions *functions, const char *text, const char *hint) {
     const char *name = map_get(&functions->names, text);
     if (name) {
         return name;
@@ -63,7 +60,7 @@ static const char *define(LoopFunctions *functions, const char *text, const char
     name = c_identifier(functions->identifiers, hint);
     map_put(&functions->names, text, name);
     for (const char *at = text; *at;) {
-        const size_t length = strcspn(at, NAME);
+        const size_t length = strcspn(at, FUNCTION_NAME);
         text_append_bytes(&functions->definitions, at, length);
         at += length;
         if (*at) {
@@ -226,20 +223,21 @@ LoopFunction loop_function(LoopFunctions *functions, const FlatNest *flat, const
     }
     write_loops(body, shared);
     const char *statements = body_finish(body);
-    const Strings parameters = declarations(body, true);
+    const Strings parameters = loop_declarations(body, true);
     Text text = {.context = body->context};
     if (shared > 0) {
         write_indirect(&text, parameters, "int64_t begin, int64_t end, int worker");
         text_append(&text, "    (void)worker;\n");
     } else {
-        text_printf(&text, "%sstatic void " NAME "(", extents.rank > 0 ? "PDRT_NOINLINE " : "");
+        text_printf(&text, "%sstatic void " FUNCTION_NAME "(",
+                    extents.rank > 0 ? "PDRT_NOINLINE " : "");
         EACH(k, parameters) {
             text_printf(&text, "%s%s", k > 0 ? ", " : "", parameters.items[k]);
         }
         text_append(&text, ") {\n");
     }
     text_printf(&text, "%s}\n", statements);
-    function.name = define(functions, text_string(&text), hint);
+    function.name = loop_define(functions, text_string(&text), hint);
     return function;
 }
 
@@ -272,9 +270,9 @@ LoopFunction tile_function(LoopFunctions *functions, const FlatNest *flat, const
     body_line(body, "%s = %s;", body->tile_element, body_expr(body, flat->nest.value).text);
     const char *statements = body_finish(body);
     Text text = {.context = body->context};
-    write_indirect(&text, declarations(body, false),
+    write_indirect(&text, loop_declarations(body, false),
                    "float *tile, int64_t stride,\n"
                    "        int64_t row, int64_t rows, int64_t column, int64_t columns");
     text_printf(&text, "%s}\n", statements);
-    return (LoopFunction){.name = define(functions, text_string(&text), hint), .body = body};
+    return (LoopFunction){.name = loop_define(functions, text_string(&text), hint), .body = body};
 }

@@ -10,6 +10,14 @@ typedef struct LoopFunctions {
     Map *identifiers; /* of the whole file */
 } LoopFunctions;
 
+/* Stands for a function's name until it is known to be new. */
+#define FUNCTION_NAME "@"
+
+/* Returns the name of the function that has this text, which it adds if it is new. */
+const char *loop_define(LoopFunctions *functions, const char *text, const char *hint);
+/* The parameters of the function around `body`. */
+Strings loop_declarations(const Body *body, bool with_result);
+
 /* How to call a function. It takes its parameters, and then the result unless it is a tile
  * function. A range or tile function takes them in a `struct NAME`. */
 typedef struct LoopFunction {

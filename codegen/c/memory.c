@@ -36,7 +36,8 @@ void write_constant(Writer *writer, const Op *op) {
         PUSH(writer->context, &steps->tensors,
              (StoredTensor){value, steps->weight_bytes, fixed_bytes(value)});
     }
-    steps->weight_bytes += add_field(writer, &writer->weight_fields, "weights", value);
+    steps->weight_bytes += add_field(writer, &writer->weight_fields,
+                                     op_is_on_device(op) ? "device_weights" : "weights", value);
 }
 
 void write_variable(Writer *writer, const Op *op) {
@@ -111,8 +112,9 @@ static void write_plan(Writer *writer, const Op *op, const char *memory, Strings
                 writer_dims(writer, plan.items, plan.count));
     listing_add(listing, "const int64_t %s[] = {%s};", sizes, strings_join(context, bytes));
     listing_add(listing, "int64_t %s[%d];", offsets, size_indices.count);
-    listing_add(listing, "PDRT_TRY(pdrt_reserve_plan(context, %d, %d, %s, %s, %s, &%s));",
-                writer_take_chunk(writer, NULL), size_indices.count, table, sizes, offsets, memory);
+    listing_add(listing, "PDRT_TRY(pdrt_%sreserve_plan(context, %d, %d, %s, %s, %s, &%s));",
+                side_prefix(op_is_on_device(op)), writer_take_chunk(writer, NULL),
+                size_indices.count, table, sizes, offsets, memory);
 }
 
 void write_segment(Writer *writer, const Op *op) {
@@ -125,8 +127,9 @@ void write_segment(Writer *writer, const Op *op) {
         write_plan(writer, op, memory, addresses);
         return;
     }
-    listing_add(&writer->listing, "PDRT_TRY(pdrt_reserve(context, %d, %" PRId64 ", &%s));",
-                writer_take_chunk(writer, op_dim(op, "bytes")), op_integer(op, "bytes"), memory);
+    listing_add(&writer->listing, "PDRT_TRY(pdrt_%sreserve(context, %d, %" PRId64 ", &%s));",
+                side_prefix(op_is_on_device(op)), writer_take_chunk(writer, op_dim(op, "bytes")),
+                op_integer(op, "bytes"), memory);
     EACH(k, offsets->dims) {
         PUSH(writer->context, addresses,
              string_printf(writer->context, "%s + %" PRId64, memory,

@@ -3,6 +3,7 @@
 #include "ir/rewrite.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void write_view(Writer *writer, const Op *op) {
     const Value *operand = op->operands.items[0];
@@ -87,6 +88,9 @@ static void write_op(Writer *writer, const Op *op) {
                  {&op_check_finite, write_check_finite},
                  {&op_commit, write_commit},
                  {&op_store, write_store}};
+    if (writer->write_for_target && writer->write_for_target(writer, op)) {
+        return;
+    }
     for (size_t k = 0; k < COUNT_OF(table); k++) {
         if (table[k].definition == op->definition) {
             table[k].write(writer, op);
@@ -199,12 +203,23 @@ static bool *find_optional_lods(const Module *module) {
     return is_optional;
 }
 
-static const char *assemble(const Writer *writer) {
+/* A gradient's kernel for the device is declared with the layer's. */
+static const char *header_of(Context *context, const char *kernel) {
+    if (!string_starts_with(kernel, side_prefix(true))) {
+        return string_printf(context, "kernels/cpu/%s.h", kernel);
+    }
+    const size_t length =
+        strlen(kernel) - (string_ends_with(kernel, "_grad") ? strlen("_grad") : 0);
+    return string_printf(context, "kernels/cuda/%.*s.h", (int)length, kernel);
+}
+
+const char *writer_assemble(const Writer *writer, const char *includes, const char *head) {
     Text text = {.context = writer->context};
     text_append(&text, "/* The model's steps, and the loops that no kernel covers. */\n"
                        "#include \"kernels/cpu/loops.h\"\n");
     EACH(k, writer->headers) {
-        text_printf(&text, "#include \"kernels/cpu/%s.h\"\n", writer->headers.items[k]);
+        text_printf(&text, "#include \"%s\"\n",
+                    header_of(writer->context, writer->headers.items[k]));
     }
     if (writer->steps.array_count > 0) {
         text_append(&text, "#include \"runtime/core/array.h\"\n");
@@ -215,6 +230,7 @@ static const char *assemble(const Writer *writer) {
     if (writer->steps.trains) {
         text_append(&text, "#include \"runtime/train/state.h\"\n");
     }
+    text_append(&text, includes);
     text_append(&text, "\npdrt_execute_function PDRT_ISA_NAME(pdrt_execute);\n\n");
     const bool has_weights = writer->weight_fields.length > 0;
     if (has_weights) {
@@ -227,9 +243,9 @@ static const char *assemble(const Writer *writer) {
     }
     text_printf(&text,
                 "PDRT_ISA_BEGIN\n\n%s"
-                "pdrt_status PDRT_ISA_NAME(pdrt_execute)(pdrt_context *context, const void *blob,\n"
+                "%s(pdrt_context *context, const void *blob,\n"
                 "        const pdrt_tensor *inputs, pdrt_tensor *outputs) {\n",
-                text_string(&writer->functions.definitions));
+                text_string(&writer->functions.definitions), head);
     const char *parameters[] = {"context", "blob", "inputs", "outputs"};
     listing_write(&writer->listing, (Strings){parameters, COUNT_OF(parameters), 0}, &text);
     text_append(&text, "}\n\nPDRT_ISA_END\n");
@@ -277,14 +293,18 @@ static Strings elements_of(Context *context, const char *array, int count) {
     return elements;
 }
 
-Steps steps_generate(Module *module) {
-    Context *context = module->context;
-    Writer *writer = writer_create(module);
+void write_hosted_module(Writer *writer, const char *state_function) {
+    const Module *module = writer->module;
     listing_declare(&writer->listing, "weights", "const struct weights *weights = blob;");
-    listing_declare(&writer->listing, "state",
-                    "struct state *state = pdrt_variable_memory(context);");
-    write_module(writer, elements_of(context, "inputs", module->inputs.count),
-                 elements_of(context, "outputs", module->outputs.count));
-    writer->steps.source = assemble(writer);
+    listing_declare(&writer->listing, "state", "struct state *state = %s(context);",
+                    state_function);
+    write_module(writer, elements_of(writer->context, "inputs", module->inputs.count),
+                 elements_of(writer->context, "outputs", module->outputs.count));
+}
+
+Steps steps_generate(Module *module) {
+    Writer *writer = writer_create(module);
+    write_hosted_module(writer, "pdrt_variable_memory");
+    writer->steps.source = writer_assemble(writer, "", "pdrt_status PDRT_ISA_NAME(pdrt_execute)");
     return writer->steps;
 }

@@ -49,7 +49,8 @@ void write_exchange(Writer *writer, const Op *op) {
                              : "0";
     const int chunk = writer_take_chunk(writer, NULL);
     writer_take_chunk(writer, NULL);
-    listing_add(listing, "PDRT_TRY(pdrt_exchange(context, %d, PDRT_%s, %s, %d, %s));", chunk,
+    listing_add(listing, "PDRT_TRY(pdrt_%sexchange(context, %d, PDRT_%s, %s, %d, %s));",
+                side_prefix(writer->module->target == TARGET_CUDA), chunk,
                 name_in_capitals(context, op_string(op, "blend")), weight, portions.count, table);
     for (int k = 0, place = 0; k < op->results.count; k++, place++) {
         const char *portion = string_printf(context, "%s[%d]", table, place);
@@ -97,10 +98,14 @@ static const Value *predecessor(Value *value) {
     return value;
 }
 
+bool store_must_copy(const Op *store) {
+    return predecessor(store->operands.items[1]) != store->operands.items[0];
+}
+
 void write_store(Writer *writer, const Op *op) {
     const Value *variable = op->operands.items[0];
     Value *next = op->operands.items[1];
-    if (predecessor(next) != variable) {
+    if (store_must_copy(op)) {
         const char *bytes = writer_bytes(writer, variable);
         writer_enter_step(writer, op);
         listing_add(&writer->listing, "memcpy(%s, %s, %s);", writer_value(writer, variable),
@@ -108,17 +113,21 @@ void write_store(Writer *writer, const Op *op) {
     }
 }
 
-void write_watches(Writer *writer, const Op *op) {
+bool writer_watches(const Writer *writer, const Op *op) {
     if (!writer->watches || (op->definition != &op_loop && op->definition != &op_call)) {
-        return;
+        return false;
     }
     /* A kernel that also gives integers may have counted how much of its results it filled. */
     EACH(r, op->results) {
         if (!element_is_float(op->results.items[r]->element)) {
-            return;
+            return false;
         }
     }
-    EACH(r, op->results) {
+    return true;
+}
+
+void write_watches(Writer *writer, const Op *op) {
+    for (int r = 0; writer_watches(writer, op) && r < op->results.count; r++) {
         const char *reals = reals_code(writer, op->results.items[r]);
         listing_add(&writer->listing, "pdrt_watch(context, %s);", reals);
     }

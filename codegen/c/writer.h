@@ -5,9 +5,12 @@
 #include "codegen/c/listing.h"
 #include "codegen/c/loops.h"
 #include "codegen/c/steps.h"
+#include "codegen/epilogue.h"
 #include "ir/ops.h"
 
-typedef struct Writer {
+typedef struct Writer Writer;
+
+struct Writer {
     Module *module;
     Context *context;
     Steps steps;
@@ -22,11 +25,23 @@ typedef struct Writer {
     Map segments;                /* by number: the addresses of its buffers */
     VECTOR(const Atom *) scoped; /* the derived atoms that have variables, innermost last */
     Map view_names;              /* by unnamed value: the name of a view of it */
-} Writer;
+    /* If not NULL, it sees each op first, and returns whether it has written it. */
+    bool (*write_for_target)(Writer *writer, const Op *op);
+    void *target_state;
+};
 
 Writer *writer_create(Module *module);
 /* Lists the whole function's statements. `inputs` and `outputs` hold the C for each port. */
 void write_module(Writer *writer, Strings inputs, Strings outputs);
+/* The same for a pdrt_execute_function, which gets its variables from `state_function`. */
+void write_hosted_module(Writer *writer, const char *state_function);
+/* The file around that function, which starts with `head` and also needs `includes`. */
+const char *writer_assemble(const Writer *writer, const char *includes, const char *head);
+
+/* What goes after "pdrt_" in the name of a function that has a twin for the device. */
+static inline const char *side_prefix(bool is_on_device) {
+    return is_on_device ? "cuda_" : "";
+}
 
 /* The name of a new variable, which from now on stands for a value or an atom. */
 const char *writer_name_value(Writer *writer, const Value *value);
@@ -67,6 +82,16 @@ void write_buffers(Writer *writer, const Op *op);
 /* calls.c */
 void write_loop(Writer *writer, const Op *op);
 void write_call(Writer *writer, const Op *op);
+typedef void NestWriter(Writer *writer, const Op *op, const Nest *nest);
+void write_loop_by(Writer *writer, const Op *op, NestWriter *write);
+/* Starts the step, and returns the kernel's arguments between the context and any epilogues. */
+Strings writer_start_call(Writer *writer, const Op *op);
+/* The initialisers of what a kernel does in registers. */
+const char *writer_epilogue_fields(Writer *writer, const Epilogue *epilogue);
+/* What the function around `body` is to be given, but for its result. */
+Strings writer_arguments(Writer *writer, const Body *body);
+/* The last Paddle op that a step came from. */
+const char *function_hint(const Op *op);
 
 /* control.c */
 void write_if(Writer *writer, const Op *op);
@@ -78,7 +103,10 @@ void write_exchange(Writer *writer, const Op *op);
 void write_check_finite(Writer *writer, const Op *op);
 void write_commit(Writer *writer, const Op *op);
 void write_store(Writer *writer, const Op *op);
-/* Shows a step's results to the runtime, if the writer `watches`. */
+/* Whether the next value lies elsewhere than in its variable. */
+bool store_must_copy(const Op *store);
+/* Whether a step's results are to be shown to the runtime, as write_watches does. */
+bool writer_watches(const Writer *writer, const Op *op);
 void write_watches(Writer *writer, const Op *op);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef PDRT_ARITHMETIC_H
 #define PDRT_ARITHMETIC_H
 
+#include "kernels/cpu/scalar.h"
 #include "kernels/cpu/widest_real.h"
 
 #include <math.h>
@@ -16,27 +17,27 @@
 #define PDRT_NOINLINE
 #endif
 
-static inline int64_t pdrt_add(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_add(int64_t left, int64_t right) {
     return (int64_t)((uint64_t)left + (uint64_t)right);
 }
 
-static inline int64_t pdrt_subtract(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_subtract(int64_t left, int64_t right) {
     return (int64_t)((uint64_t)left - (uint64_t)right);
 }
 
-static inline int64_t pdrt_multiply(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_multiply(int64_t left, int64_t right) {
     return (int64_t)((uint64_t)left * (uint64_t)right);
 }
 
-static inline int64_t pdrt_abs(int64_t value) {
+PDRT_SCALAR int64_t pdrt_abs(int64_t value) {
     return value < 0 ? pdrt_subtract(0, value) : value;
 }
 
-static inline int64_t pdrt_divide(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_divide(int64_t left, int64_t right) {
     return right == 0 ? 0 : right == -1 ? pdrt_subtract(0, left) : left / right;
 }
 
-static inline int64_t pdrt_floor_divide(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_floor_divide(int64_t left, int64_t right) {
     if (right == 0 || right == -1) {
         return pdrt_divide(left, right);
     }
@@ -44,13 +45,13 @@ static inline int64_t pdrt_floor_divide(int64_t left, int64_t right) {
 }
 
 /* It has the sign of the divisor. */
-static inline int64_t pdrt_modulo(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_modulo(int64_t left, int64_t right) {
     const int64_t rest = right == 0 || right == -1 ? 0 : left % right;
     return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
 }
 
 /* A negative exponent gives the truncated reciprocal. */
-static inline int64_t pdrt_power(int64_t base, int64_t exponent) {
+PDRT_SCALAR int64_t pdrt_power(int64_t base, int64_t exponent) {
     if (exponent < 0) {
         return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
     }
@@ -62,20 +63,20 @@ static inline int64_t pdrt_power(int64_t base, int64_t exponent) {
     return power;
 }
 
-static inline int64_t pdrt_min(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_min(int64_t left, int64_t right) {
     return right < left ? right : left;
 }
 
-static inline int64_t pdrt_max(int64_t left, int64_t right) {
+PDRT_SCALAR int64_t pdrt_max(int64_t left, int64_t right) {
     return left < right ? right : left;
 }
 
 /* A NaN on the left stays. */
-static inline float pdrt_minf(float left, float right) {
+PDRT_SCALAR float pdrt_minf(float left, float right) {
     return right < left ? right : left;
 }
 
-static inline float pdrt_maxf(float left, float right) {
+PDRT_SCALAR float pdrt_maxf(float left, float right) {
     return left < right ? right : left;
 }
 

@@ -56,6 +56,10 @@ int64_t pdrt_array_length(const pdrt_array *array) {
     return array->length;
 }
 
+int pdrt_array_has(const pdrt_array *array, int64_t index) {
+    return index >= 0 && index < array->length && is_present(array, index);
+}
+
 void pdrt_array_truncate(pdrt_array *array, int64_t length) {
     if (length <= 0) {
         array->length = 0;
@@ -96,7 +100,7 @@ pdrt_status pdrt_array_write(pdrt_context *context, pdrt_array *array, int64_t i
     if (index >= array->length) {
         PDRT_TRY(lengthen(context, array, index + 1));
     }
-    const int64_t bytes = tensor_bytes(element, rank, shape);
+    const int64_t bytes = data ? tensor_bytes(element, rank, shape) : 0;
     const int64_t header = (int64_t)(sizeof(array_item) + (size_t)rank * sizeof(int64_t));
     const int64_t needed = pdrt_size_add(header, bytes);
     if (needed > slot_at(array, index)->capacity) {
@@ -149,12 +153,13 @@ pdrt_status pdrt_array_read(pdrt_context *context, const pdrt_array *array, int6
     for (int axis = 0; axis < rank; axis++) {
         shape[axis] = item->shape[axis];
     }
-    return pdrt_keep(context, chunk, item->shape + rank, tensor_bytes(element, rank, shape), data);
+    const int64_t bytes = tensor_bytes(element, rank, shape);
+    return data ? pdrt_keep(context, chunk, item->shape + rank, bytes, data) : PDRT_OK;
 }
 
 pdrt_status pdrt_array_take(pdrt_context *context, pdrt_array *array, int64_t index, int chunk,
                             pdrt_element element, int rank, int64_t *shape, const void **data) {
-    if (index >= 0 && index < array->length && is_present(array, index)) {
+    if (pdrt_array_has(array, index)) {
         PDRT_TRY(pdrt_array_read(context, array, index, chunk, element, rank, shape, data));
         item_at(array, index)->rank = TAKEN;
         return PDRT_OK;
@@ -205,6 +210,9 @@ pdrt_status pdrt_array_join(pdrt_context *context, const pdrt_array *array, int 
                             int chunk, pdrt_element element, int rank, int64_t *shape,
                             const void **data) {
     PDRT_TRY(measure_join(context, array, axis, stack != 0, element, rank, shape));
+    if (!data) {
+        return PDRT_OK;
+    }
     const int64_t bytes = tensor_bytes(element, rank, shape);
     char *target = NULL;
     PDRT_TRY(pdrt_reserve(context, chunk, bytes, &target));

@@ -1,7 +1,8 @@
 /* Tensor arrays: growable lists of tensors, each with its own shape.
  *
  * A context owns numbered arrays and keeps their memory between runs. An array has an item at
- * each index below its length; one that was never written is absent.
+ * each index below its length; one that was never written is absent. Where the elements are kept on
+ * a device, these functions get NULL as `data`, and only record or look up types and shapes.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_ARRAY_H
@@ -18,6 +19,9 @@ pdrt_array *pdrt_array_create(pdrt_context *context, int number);
 pdrt_array *pdrt_array_resume(pdrt_context *context, int number);
 
 int64_t pdrt_array_length(const pdrt_array *array);
+
+/* Nonzero if the item is there. */
+int pdrt_array_has(const pdrt_array *array, int64_t index);
 
 /* Drops the items from index `length` on, if there are any. */
 void pdrt_array_truncate(pdrt_array *array, int64_t length);

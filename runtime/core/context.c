@@ -135,6 +135,9 @@ pdrt_status pdrt_context_create(const pdrt_model *model, const pdrt_options *opt
     created->step = -1;
     atomic_flag_clear(&created->running);
     pdrt_status status = create_state(created, error);
+    if (status == PDRT_OK && pdrt_the_program.device) {
+        status = pdrt_the_program.device->create_context(created, error);
+    }
     if (status == PDRT_OK && workers > 1 && !chosen.parallel_for.run) {
         status =
             pdrt_thread_pool_create(&created->team, &created->allocator, &created->pool, error);
@@ -152,6 +155,9 @@ void pdrt_context_destroy(pdrt_context *context) {
         return;
     }
     const pdrt_allocator *allocator = &context->allocator;
+    if (context->device) {
+        pdrt_the_program.device->destroy_context(context);
+    }
     pdrt_thread_pool_destroy(context->pool);
     for (int chunk = 0; chunk < context->chunk_count; chunk++) {
         pdrt_block_release(context->chunks[chunk], allocator);

@@ -16,8 +16,9 @@ struct pdrt_model {
     const pdrt_blob_header *header;
     const void *weights; /* what follows the header */
     pdrt_execute_function *execute;
-    pdrt_mapping mapping; /* if the blob came from a file */
-    pdrt_block copy;      /* if it came unaligned */
+    pdrt_device_model *device; /* or NULL */
+    pdrt_mapping mapping;      /* if the blob came from a file */
+    pdrt_block copy;           /* if it came unaligned */
     pdrt_block self;
 };
 
@@ -46,6 +47,7 @@ struct pdrt_context {
     int64_t time_limit;
     pdrt_cancellation cancellation;
     const pdrt_model *model;
+    pdrt_device_context *device; /* or NULL */
 
     /* The run in progress. */
     atomic_flag running;

@@ -56,9 +56,8 @@ pdrt_status pdrt_reserve(pdrt_context *context, int chunk, int64_t bytes, char *
     return PDRT_OK;
 }
 
-pdrt_status pdrt_reserve_plan(pdrt_context *context, int chunk, int buffer_count,
-                              const int32_t *plan, const int64_t *sizes, int64_t *offsets,
-                              char **memory) {
+int64_t pdrt_lay_out(int buffer_count, const int32_t *plan, const int64_t *sizes,
+                     int64_t *offsets) {
     /* `offsets` first holds the ends of the buffers, which is what those above them need. */
     int64_t total = 0;
     const int32_t *entry = plan;
@@ -75,7 +74,13 @@ pdrt_status pdrt_reserve_plan(pdrt_context *context, int chunk, int buffer_count
     for (int buffer = 0; buffer < buffer_count; buffer++, entry += 2 + entry[1]) {
         offsets[buffer] -= pdrt_block_round(sizes[entry[0]]);
     }
-    return pdrt_reserve(context, chunk, total, memory);
+    return total;
+}
+
+pdrt_status pdrt_reserve_plan(pdrt_context *context, int chunk, int buffer_count,
+                              const int32_t *plan, const int64_t *sizes, int64_t *offsets,
+                              char **memory) {
+    return pdrt_reserve(context, chunk, pdrt_lay_out(buffer_count, plan, sizes, offsets), memory);
 }
 
 pdrt_status pdrt_keep(pdrt_context *context, int chunk, const void *data, int64_t bytes,

@@ -27,6 +27,8 @@ pdrt_status pdrt_reserve(pdrt_context *context, int chunk, int64_t bytes, char *
 pdrt_status pdrt_reserve_plan(pdrt_context *context, int chunk, int buffer_count,
                               const int32_t *plan, const int64_t *sizes, int64_t *offsets,
                               char **memory);
+/* The same without the memory. It returns the bytes that the buffers need. */
+int64_t pdrt_lay_out(int buffer_count, const int32_t *plan, const int64_t *sizes, int64_t *offsets);
 
 /* Copies `bytes` from `data` into a chunk, and sets `kept` to the copy. `data` lies outside it. */
 pdrt_status pdrt_keep(pdrt_context *context, int chunk, const void *data, int64_t bytes,

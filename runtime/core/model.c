@@ -84,6 +84,12 @@ static pdrt_status open_blob(const char *source, const char *blob, size_t bytes,
     created->header = (const void *)blob;
     created->weights = blob + sizeof(pdrt_blob_header);
     created->execute = execute;
+    const pdrt_device_hooks *device = pdrt_the_program.device;
+    const pdrt_status status = device ? device->open_model(created, error) : PDRT_OK;
+    if (status != PDRT_OK) {
+        pdrt_model_close(created);
+        return status;
+    }
     *model = created;
     return pdrt_error_clear(error);
 }
@@ -133,6 +139,9 @@ void pdrt_model_close(pdrt_model *model) {
         return;
     }
     const pdrt_allocator allocator = pdrt_host_allocator();
+    if (model->device) {
+        pdrt_the_program.device->close_model(model);
+    }
     pdrt_host_unmap(model->mapping);
     pdrt_block_release(model->copy, &allocator);
     pdrt_block_release(model->self, &allocator);

@@ -28,6 +28,23 @@ static inline pdrt_tensor pdrt_variable_type(const pdrt_variable *variable) {
     return tensor;
 }
 
+typedef struct pdrt_device_model pdrt_device_model;
+typedef struct pdrt_device_context pdrt_device_context;
+
+/* What a device adds to models and contexts. Once a hook has set their `device`, even if it then
+ * fails, its counterpart is called in the end. */
+typedef struct pdrt_device_hooks {
+    pdrt_status (*open_model)(pdrt_model *model, pdrt_error *error);
+    void (*close_model)(pdrt_model *model);
+    pdrt_status (*create_context)(pdrt_context *context, pdrt_error *error);
+    void (*destroy_context)(pdrt_context *context);
+    /* Nonzero for an address in the device's memory. */
+    int (*holds)(const void *address);
+    /* The device has the variables. This copies one to or from the context's own state. */
+    pdrt_status (*copy_variable)(const pdrt_context *context, const pdrt_variable *variable,
+                                 int to_device, pdrt_error *error);
+} pdrt_device_hooks;
+
 typedef struct pdrt_program {
     pdrt_signature signature;
     /* For each input, nonzero if its LoD only passes through to outputs. It may then be left
@@ -47,6 +64,7 @@ typedef struct pdrt_program {
     const pdrt_variable *variables;
     int variable_count;
     int64_t state_bytes;
+    const pdrt_device_hooks *device; /* NULL if all runs on the CPU */
 } pdrt_program;
 
 /* Generated, as is pdrt_model_open_embedded. */

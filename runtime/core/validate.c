@@ -5,6 +5,7 @@
 
 #include "runtime/core/describe.h"
 #include "runtime/core/message.h"
+#include "runtime/core/program.h"
 #include "runtime/core/step.h"
 
 PDRT_COLD static pdrt_status reject(pdrt_error *error, const pdrt_port *port, const char *problem,
@@ -106,7 +107,10 @@ static pdrt_status check_data(const pdrt_port *port, const void *data, int64_t b
         return reject(error, port, "has misaligned data, expected a multiple of {} as its address",
                       PDRT_NUMBERS(size));
     }
-    return port->element == PDRT_BOOL ? check_bools(port, data, bytes, error) : PDRT_OK;
+    const pdrt_device_hooks *device = pdrt_the_program.device;
+    return port->element == PDRT_BOOL && !(device && device->holds(data))
+               ? check_bools(port, data, bytes, error)
+               : PDRT_OK;
 }
 
 static pdrt_status check_level(const pdrt_port *port, int level, pdrt_offsets offsets,

@@ -230,11 +230,13 @@ static pdrt_status read_all(loader *job, char room[PDRT_PATH_BYTES]) {
     return PDRT_OK;
 }
 
-static void adopt(const loader *job) {
+static void adopt(loader *job) {
     pdrt_context *context = job->context;
     for (int index = 0; job->sources && index < pdrt_variable_count(); index++) {
-        if (job->sources[index].elements) {
-            pdrt_variable_put(context, index, job->sources[index].elements);
+        if (job->sources[index].elements &&
+            pdrt_variable_put(context, index, job->sources[index].elements, &job->error) !=
+                PDRT_OK) {
+            return;
         }
     }
     if (job->reads == CHECKPOINT) {

@@ -31,6 +31,7 @@ static pdrt_status save_variables(const pdrt_context *context, const char *direc
     if (!directory || directory[0] == '\0') {
         return pdrt_error_set(error, PDRT_INVALID_ARGUMENT, "the directory is NULL or empty", NULL);
     }
+    PDRT_TRY(pdrt_variables_fetch(context, 0, pdrt_variable_count(), error));
     PDRT_TRY(write_variables(context, directory, NULL, error));
     return pdrt_error_clear(error);
 }
@@ -117,6 +118,7 @@ static pdrt_status write_checkpoint(pdrt_context *context, const char *directory
         return pdrt_error_set(error, PDRT_INVALID_ARGUMENT,
                               "the extra state is NULL, or the step is negative", NULL);
     }
+    PDRT_TRY(pdrt_variables_fetch(context, 0, pdrt_variable_count(), error));
     PDRT_TRY(check_variables(context, error));
     saver job = {.context = context,
                  .manifest = {.seed = context->seed,

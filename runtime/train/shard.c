@@ -131,13 +131,29 @@ static uint64_t digest(const pdrt_context *context) {
     return pdrt_random_round(context) ^ (uint64_t)checksum << 32;
 }
 
+/* A shard may have to be lent, which the host does. */
+static pdrt_status validate(const pdrt_tensor *inputs, pdrt_error *error) {
+    const pdrt_device_hooks *device = pdrt_the_program.device;
+    for (int index = 0; device && index < pdrt_the_program.signature.input_count; index++) {
+        if (device->holds(inputs[index].data)) {
+            return pdrt_error_set(error, PDRT_INVALID_ARGUMENT,
+                                  "with several ranks, the inputs must be in the host's memory",
+                                  NULL);
+        }
+    }
+    return pdrt_batch_validate(inputs, error);
+}
+
 pdrt_status pdrt_shard_open(pdrt_context *context, const pdrt_tensor **inputs, pdrt_error *error) {
     pdrt_group *group = pdrt_group_of(context);
     static const pdrt_tensor none = {0};
     *inputs = pdrt_the_program.signature.input_count > 0 ? *inputs : &none;
-    pdrt_vote vote = {.topic = PDRT_TOPIC_STEP, .detail = digest(context)};
-    if (*inputs && !is_empty(*inputs) &&
-        (vote.status = pdrt_batch_validate(*inputs, error)) == PDRT_OK) {
+    pdrt_vote vote = {.topic = PDRT_TOPIC_STEP};
+    vote.status = pdrt_variables_fetch(
+        context, 0, group->is_checked ? 0 : pdrt_the_program.variable_count, error);
+    vote.detail = digest(context);
+    if (vote.status == PDRT_OK && *inputs && !is_empty(*inputs) &&
+        (vote.status = validate(*inputs, error)) == PDRT_OK) {
         vote.weight = (double)count_examples(*inputs);
         vote.bytes = lay_out(*inputs, NULL);
     }

@@ -23,12 +23,30 @@ pdrt_tensor pdrt_variable_at(const pdrt_context *context, int index) {
     return tensor;
 }
 
-void pdrt_variable_put(pdrt_context *context, int index, const void *elements) {
+static pdrt_status copy_variable(const pdrt_context *context, int index, bool to_device,
+                                 pdrt_error *error) {
+    const pdrt_variable *variable = &pdrt_the_program.variables[index];
+    return context->device && variable->offset >= 0
+               ? pdrt_the_program.device->copy_variable(context, variable, to_device, error)
+               : PDRT_OK;
+}
+
+pdrt_status pdrt_variables_fetch(const pdrt_context *context, int first, int count,
+                                 pdrt_error *error) {
+    for (int index = first; index < first + count; index++) {
+        PDRT_TRY(copy_variable(context, index, false, error));
+    }
+    return PDRT_OK;
+}
+
+pdrt_status pdrt_variable_put(pdrt_context *context, int index, const void *elements,
+                              pdrt_error *error) {
     const pdrt_variable *variable = &pdrt_the_program.variables[index];
     const pdrt_tensor type = pdrt_variable_type(variable);
     if (pdrt_tensor_bytes(&type) > 0) {
         memmove(context->state.data + variable->offset, elements, pdrt_tensor_bytes(&type));
     }
+    return copy_variable(context, index, true, error);
 }
 
 pdrt_status pdrt_claim(pdrt_context *context, pdrt_error *error) {

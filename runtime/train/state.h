@@ -15,7 +15,11 @@ void *pdrt_variable_memory(pdrt_context *context);
 /* A variable by its number, in the context or its model. */
 pdrt_tensor pdrt_variable_at(const pdrt_context *context, int index);
 /* Replaces the elements of one that steps change. They need no alignment. */
-void pdrt_variable_put(pdrt_context *context, int index, const void *elements);
+pdrt_status pdrt_variable_put(pdrt_context *context, int index, const void *elements,
+                              pdrt_error *error);
+/* Where a device has the variables, this brings them up to date for pdrt_variable_at. */
+pdrt_status pdrt_variables_fetch(const pdrt_context *context, int first, int count,
+                                 pdrt_error *error);
 
 /* Bracket a call of the API. The first refuses a context that is NULL or in such a call already.
  * The second copies the outcome to `error`, unless that is NULL, and returns its status. */

@@ -150,7 +150,9 @@ pdrt_status pdrt_get_variable(const pdrt_context *context, const char *name, pdr
     if (!variable) {
         return PDRT_INVALID_ARGUMENT;
     }
-    *tensor = pdrt_variable_at(context, (int)(variable - pdrt_the_program.variables));
+    const int index = (int)(variable - pdrt_the_program.variables);
+    PDRT_TRY(pdrt_variables_fetch(context, index, 1, error));
+    *tensor = pdrt_variable_at(context, index);
     return pdrt_error_clear(error);
 }
 
@@ -173,7 +175,8 @@ static pdrt_status set_variable(pdrt_context *context, const char *name, const p
         pdrt_error_add_shape(error, type.rank, type.shape);
         return PDRT_BAD_INPUT;
     }
-    pdrt_variable_put(context, (int)(variable - pdrt_the_program.variables), tensor->data);
+    PDRT_TRY(pdrt_variable_put(context, (int)(variable - pdrt_the_program.variables), tensor->data,
+                               error));
     return pdrt_error_clear(error);
 }
 
