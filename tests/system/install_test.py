@@ -12,6 +12,7 @@ import sys
 import unittest
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from commands import DIGITS, PDCC, ROOT, CommandTest
 
@@ -171,6 +172,18 @@ class Projects(InstallTest):
         shutil.copytree(self.fixture("gru-1.8") / "model", model, dirs_exist_ok=True)
         self.assertNotIn("image", rebuild()[1])
         self.assertEqual(list(self.scratch.glob("out/**/net_conv2d.c")), [])
+
+    def test_firmware(self):
+        self.write_project(
+            "find_package(pdcc REQUIRED)\n"
+            "pdcc_add_model(net [model] --target baremetal --shape image=1,1,8,8)"
+        )
+        options = ["-DCMAKE_SYSTEM_NAME=Generic", "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY"]
+        tools: dict[str, Any] = {"CC": "arm-none-eabi-gcc", "CFLAGS": "-mcpu=cortex-m4"}
+        self.call("cmake", "-S", "my app", "-B", "out", f"-Dpdcc_DIR={BUILD}", *options, **tools)
+        self.call("cmake", "--build", "out", "--target", "net")
+        (library,) = self.scratch.glob("out/**/libnet.a")
+        self.assertIn(" T net_run\n", self.call("arm-none-eabi-nm", library))
 
     def test_fetch_content_when_cross_compiling(self):
         url, commit = self.publish()
