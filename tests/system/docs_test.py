@@ -83,7 +83,9 @@ class Manual(CommandTest):
         for command in re.findall(r"(?m)^  ([a-z]+) ", self.pdcc("--help")):
             example = self.pdcc(command, "--help").partition("\nexample:\n")[2].strip()
             with self.subTest(example):
-                if example not in manual:
+                if command == "record":  # it gets as far as looking for Paddle
+                    self.assertIn("has Paddle", self.call("bash", "-c", example, status=1))
+                elif example not in manual:
                     self.shell(example)
 
 

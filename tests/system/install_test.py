@@ -1,7 +1,8 @@
 """Each way to install pdcc, proved by compiling and running a model away from the checkout.
 
-The prefix and the .deb come from the build directory of $PDCC. FetchContent and pip each build
-pdcc from nothing, without optimisation, out of a git repository that has the working tree."""
+The prefix and the .deb come from the build directory of $PDCC. FetchContent and pip start from a
+git repository that has the working tree. The first builds pdcc from nothing, without optimisation.
+To save time, the second is handed the objects of that build directory, and does all else itself."""
 
 import os
 import platform
@@ -46,6 +47,12 @@ int main(int count, char **words) {
         }
     }
 }
+"""
+
+# A launcher of the compiler, whose last words are: -o OBJECT -c SOURCE.
+REUSE = """#!/bin/bash
+object=${*: -3:1}
+cp "$BUILT/$object" "$object" || exec "$@"
 """
 
 COMPLETE = """
@@ -133,6 +140,7 @@ class Prefix(InstallTest):
             return self.call("bash", "-c", COMPLETE, "bash", script, PDCC, *words).split()
 
         commands = re.findall(r"(?m)^  ([a-z]+) ", self.pdcc("--help"))
+        self.assertLessEqual({"inspect", "build", "record", "train"}, set(commands))
         self.assertEqual(complete(""), ["--help", "--version", *commands])
         for command in commands:
             said = self.pdcc(command, "--help")
@@ -213,7 +221,12 @@ class Pip(InstallTest):
         source = "git+{}@{}".format(*self.publish())
         self.call(sys.executable, "-m", "venv", "--without-pip", "venv")
         pip = [sys.executable, "-m", "pip", "--python=venv/bin/python", "--cache-dir=cache"]
-        self.call(*pip, "install", "--no-compile", source, SKBUILD_CMAKE_BUILD_TYPE="None")
+        reuse = self.scratch / "reuse"
+        reuse.write_text(REUSE)
+        reuse.chmod(0o755)
+        self.call(
+            *pip, "install", "--no-compile", source, CMAKE_C_COMPILER_LAUNCHER=reuse, BUILT=BUILD
+        )
         (wheel,) = self.scratch.glob("cache/**/pdcc-*-py3-none-linux_*.whl")
         shutil.rmtree(self.scratch / "repository")
 
