@@ -15,7 +15,8 @@ from pdcc._errors import Error, InputError
 MAX_RANK = 10
 MAX_LOD_LEVELS = 4
 ELEMENTS = [np.dtype(code) for code in ("?", "i1", "u1", "i2", "i4", "i8", "f4", "f8")]
-EXCEPTIONS: dict[int, type[Exception]] = {2: InputError, 4: MemoryError}  # by status
+# By status.
+EXCEPTIONS: dict[int, type[Exception]] = {2: InputError, 4: MemoryError, 8: TimeoutError}
 
 
 class Failure(Structure):
@@ -63,7 +64,14 @@ class Signature(Structure):
 class Options(Structure):
     """Zero is the default of every option, so those that are not used need only room."""
 
-    _fields_ = [("threads", c_int), ("others", c_int64 * 32)]
+    _fields_ = [
+        ("threads", c_int),
+        ("profile", c_int),
+        ("callbacks", c_void_p * 5),
+        ("memory_limit", c_int64),
+        ("time_limit", c_int64),
+        ("others", c_int64 * 32),
+    ]
 
 
 def _open(path: str) -> ctypes.CDLL:

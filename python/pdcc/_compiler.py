@@ -46,11 +46,13 @@ def compile(
     fetches: Sequence[str] = (),
     options: Sequence[str] = (),
     threads: int = 1,
+    memory_limit: int | None = None,
+    time_limit: float | None = None,
 ) -> Model:
     """Compiles the saved model at `path` for this CPU, and loads it.
 
     `params`, `shapes`, `feeds` and `fetches` are --params, --shape, --feed and --fetch, and
-    `options` are any other words of `pdcc build`. Each call of the result runs on `threads`."""
+    `options` are any other words of `pdcc build`. The rest are as for `load`."""
     words = [
         *_each("--params", [] if params is None else [os.fspath(params)]),
         *_each("--shape", [f"{name}={_sizes(shape)}" for name, shape in (shapes or {}).items()]),
@@ -67,4 +69,4 @@ def compile(
             raise CompileError(said or f"pdcc ended with status {done.returncode}")
         if said:
             warnings.warn(said, stacklevel=2)
-        return load(library, threads=threads)
+        return load(library, threads=threads, memory_limit=memory_limit, time_limit=time_limit)

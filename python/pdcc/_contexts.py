@@ -11,9 +11,9 @@ from pdcc import _abi
 class Contexts:
     """Everything is freed with the last reference, so never while a thread is running."""
 
-    def __init__(self, library: _abi.Library, weights: bytes | None, threads: int) -> None:
+    def __init__(self, library: _abi.Library, weights: bytes | None, options: _abi.Options) -> None:
         self.library = library
-        self._options = _abi.Options(threads=threads)
+        self._options = options
         self._model = c_void_p()
         # A child of fork has none of its parent's threads, so it leaves their contexts alone.
         self._idle: dict[int, list[c_void_p]] = {}

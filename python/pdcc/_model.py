@@ -1,6 +1,7 @@
 """A compiled model as a function of NumPy arrays."""
 
 import ctypes
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -166,10 +167,22 @@ class Model:
 
 
 def load(
-    library: PathLike, *, name: str = "model", weights: PathLike | None = None, threads: int = 1
+    library: PathLike,
+    *,
+    name: str = "model",
+    weights: PathLike | None = None,
+    threads: int = 1,
+    memory_limit: int | None = None,
+    time_limit: float | None = None,
 ) -> Model:
     """Loads what `pdcc build --shared --name NAME` made, which needs no compiler.
 
-    `weights` is a blob from `pdcc pack`, to use in place of the library's own."""
+    `weights` is a blob from `pdcc pack`, to use in place of the library's own. Each call may
+    hold `memory_limit` bytes, and the model's loops may go on for `time_limit` seconds."""
     blob = None if weights is None else os.fsencode(weights)
-    return Model(Contexts(_abi.Library(os.path.abspath(library), name), blob, threads))
+    options = _abi.Options(
+        threads=threads,
+        memory_limit=memory_limit or 0,
+        time_limit=math.ceil((time_limit or 0) * 1000),
+    )
+    return Model(Contexts(_abi.Library(os.path.abspath(library), name), blob, options))

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from commands import DIGITS, PDCC, ROOT, STRICT, CommandTest
+from run_limits_test import MODEL as GREEDY_MODEL
 
 sys.path.insert(0, str(ROOT / "python"))
 os.environ["PATH"] = f"{Path(PDCC).parent}{os.pathsep}{os.environ['PATH']}"
@@ -145,6 +146,13 @@ class Compiling(ModelTest):
             self.assertGreater(mappings(), before)
         self.assertEqual(mappings(), before)
         self.assertRaisesRegex(pdcc.Error, "closed", model, PICTURES)
+
+    def test_a_call_is_held_to_its_limits(self):
+        (self.scratch / "model.pdir").write_text(GREEDY_MODEL)
+        model = pdcc.compile(self.scratch / "model.pdir", memory_limit=1 << 20, time_limit=0.02)
+        self.assertRaisesRegex(MemoryError, "limit of 1048576", model, size=[300_000], turns=[0])
+        self.assertRaisesRegex(TimeoutError, "limit of 20 ms", model, size=[1], turns=[-1])
+        self.assertEqual(model(size=[3], turns=[0])["floats"].tolist(), [0, 1, 2])
 
     def test_a_refusal_is_an_exception(self):
         self.assertRaisesRegex(pdcc.CompileError, "no model at '-x'", pdcc.compile, "-x")
