@@ -33,6 +33,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   foreach(topic checkpoint trainer_faults)
     pdcc_unit_test(runtime_${topic}_test
       SOURCES ${topic}_test.c LIBRARIES runtime_faults runtime_trainer pdcc_train)
+    # They fork hundreds of times, which is slow with a large heap.
+    set_tests_properties(runtime_${topic}_test PROPERTIES
+      ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=2)
   endforeach()
   pdcc_unit_test(runtime_driver_faults_test
     SOURCES driver_faults_test.c LIBRARIES runtime_faults runtime_sample pdcc_driver)
