@@ -34,7 +34,7 @@ static void fill_input(Text *text, const Port *port, const char *field, int64_t 
     const char *type = element_c_type(port->value->element);
     text_printf(text,
                 "    {\n"
-                "        %s *data = (%s *)(memory + %" PRId64 ");\n"
+                "        %s *data = (%s *)(void *)(memory + %" PRId64 ");\n"
                 "        for (int32_t k = 0; k < %" PRId64 "; k++) {\n"
                 "            data[k] = %s;\n"
                 "        }\n"

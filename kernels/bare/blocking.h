@@ -4,6 +4,7 @@
 #ifndef PDRT_BLOCKING_H
 #define PDRT_BLOCKING_H
 
+#include "kernels/bare/isa.h"
 #include "kernels/simd/scalar_math.h"
 
 PDRT_INLINE int64_t pdrt_round_up(int64_t count, int32_t size) {

@@ -4,6 +4,21 @@
 #ifndef PDRT_ISA_H
 #define PDRT_ISA_H
 
+/* Floats must round as they did where the self-test was recorded, or a level may tip. A fused
+ * multiply-add does not. Clang uses them by default, and GCC unless it is held to a standard. */
+#if defined(__FAST_MATH__)
+#error "the model relies on IEEE arithmetic: compile it without -ffast-math or -Ofast"
+#elif defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__) && defined(__FP_FAST_FMAF) && !defined(__STRICT_ANSI__)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+/* The plan aligns every tensor in the arena. */
+#if defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wcast-align"
+#endif
+
 #define PDRT_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define PDRT_ISA_NAME(name) name
 #define PDRT_ISA_BEGIN

@@ -9,6 +9,12 @@
 #include "kernels/simd/scalar_math.h"
 #include "runtime/bare/step.h"
 
+/* Without optimisation, each inlined copy would take stack of its own: kilobytes in all. */
+#if defined(__GNUC__) && !defined(__OPTIMIZE__)
+#undef PDRT_INLINE
+#define PDRT_INLINE static inline __attribute__((unused))
+#endif
+
 /* Output position p sees input positions p * stride - padding + tap * dilation, for each tap
  * below `taps`. Those outside the input are padding. */
 typedef struct pdrt_layer {

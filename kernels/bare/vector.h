@@ -4,6 +4,7 @@
 #ifndef PDRT_VECTOR_H
 #define PDRT_VECTOR_H
 
+#include "kernels/bare/isa.h"
 #include "kernels/simd/scalar_math.h"
 
 #define PDRT_LANES 1
