@@ -20,11 +20,38 @@ static Strings members_of(Context *context, const char *pointer, Strings fields)
     return members;
 }
 
+/* Puts each call of a kernel in a block with those of its descriptors that are not static. They
+ * then share their stack, which would otherwise grow with every layer. */
+static Listing scope_descriptors(const Listing *listing) {
+    Context *context = listing->context;
+    Listing scoped = {.context = context};
+    Strings waiting = {0};
+    EACH(k, listing->lines) {
+        const Line line = listing->lines.items[k];
+        if (string_starts_with(line.text, "const pdrt_")) {
+            PUSH(context, &waiting, line.text);
+        } else if (waiting.count > 0 && string_starts_with(line.text, "PDRT_TRY(")) {
+            PUSH(context, &waiting, line.text);
+            scoped.depth = line.depth;
+            listing_add(&scoped, "{");
+            EACH(w, waiting) {
+                listing_add(&scoped, "%s", waiting.items[w]);
+            }
+            listing_add(&scoped, "}");
+            waiting.count = 0;
+        } else {
+            PUSH(context, &scoped.lines, line);
+        }
+    }
+    return scoped;
+}
+
 static const char *assemble(const Firmware *firmware, const Writer *writer) {
     Text text = {.context = firmware->context};
     text_printf(&text,
                 "/* The model's steps, and the loops that no kernel covers. */\n"
-                "#include \"%s.h\"\n\n#include \"kernels/cpu/loops.h\"\n",
+                "#include \"%s.h\"\n\n#include \"kernels/bare/isa.h\"\n"
+                "#include \"kernels/cpu/loops.h\"\n",
                 firmware->name);
     EACH(k, writer->headers) {
         text_printf(&text, "#include \"kernels/cpu/%s.h\"\n", writer->headers.items[k]);
@@ -37,7 +64,8 @@ static const char *assemble(const Firmware *firmware, const Writer *writer) {
                 "        pdrt_outputs *outputs) {\n",
                 text_string(&writer->functions.definitions));
     const char *parameters[] = {"context", "inputs", "outputs"};
-    listing_write(&writer->listing, (Strings){parameters, COUNT_OF(parameters), 0}, &text);
+    const Listing listing = scope_descriptors(&writer->listing);
+    listing_write(&listing, (Strings){parameters, COUNT_OF(parameters), 0}, &text);
     text_append(&text, "}\n");
     return text_string(&text);
 }
