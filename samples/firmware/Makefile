@@ -2,7 +2,7 @@
 here := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
 BOARD ?= mps2-an386
-PDCC ?= pdcc
+PDCC ?= $(firstword $(wildcard $(here)/../../build/pdcc) pdcc)
 MODEL ?= $(here)/../digits/model
 OPTIONS ?= --shape image=1,1,8,8 --int8 --calibrate $(here)/../digits/pictures.npz
 MAIN ?= $(here)/main.c

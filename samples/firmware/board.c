@@ -32,12 +32,16 @@ void board_exit(int status) {
     }
 }
 
+uint32_t board_stack_bytes_to(const void *variable) {
+    return (uint32_t)((uintptr_t)stack_top - (uintptr_t)variable);
+}
+
 uint32_t board_stack_bytes(void) {
     const uint32_t *word = stack_bottom;
     while (*word == UNTOUCHED) {
         word++;
     }
-    return (uint32_t)((uintptr_t)stack_top - (uintptr_t)word);
+    return board_stack_bytes_to(word);
 }
 
 void board_start(void) {

@@ -10,8 +10,9 @@ void board_exit(int status);
 
 /* The instructions run so far, if the emulator takes a nanosecond for each. */
 uint32_t board_instructions(void);
-/* The most stack that has been in use since the start. */
+/* The most stack that has been in use since the start, and what is in use down to a variable. */
 uint32_t board_stack_bytes(void);
+uint32_t board_stack_bytes_to(const void *variable);
 
 /* For the start-up code: a semihosting call, and what follows once there is a stack. */
 uintptr_t board_call_host(uintptr_t operation, const void *argument);

@@ -34,9 +34,14 @@ void reset(void) {
     board_start();
 }
 
-static void fault(void) {
-    board_print("the CPU faulted\n");
+__attribute__((used)) static void report_fault(void) {
+    board_print("the CPU faulted; is STACK_BYTES enough?\n");
     board_exit(1);
+}
+
+/* The stack may be what overflowed, so the handler starts it afresh. */
+__attribute__((naked)) static void fault(void) {
+    __asm__("ldr r0, =stack_top\n\tmov sp, r0\n\tbl report_fault\n\t.ltorg");
 }
 
 __attribute__((section(".start"), used)) static const struct {
