@@ -50,20 +50,27 @@ static bool attempt(Job *job, void (*work)(void *), const char *consequence) {
     return is_done;
 }
 
-static void check_budget(const Firmware *firmware, bool is_flash, int64_t needed, int64_t budget) {
+/* `part` says what has been counted, if not all. */
+static void check_budget(const Firmware *firmware, bool is_flash, int64_t needed, const char *part,
+                         int64_t budget) {
     if (budget >= 0 && needed > budget) {
         context_fail(firmware->context,
-                     "the firmware needs %" PRId64 " B of %s, and %s allows %" PRId64
+                     "the firmware needs %" PRId64 " B of %s%s, and %s allows %" PRId64
                      "; the largest tensors:%s",
-                     needed, is_flash ? "flash" : "RAM", is_flash ? "--flash" : "--ram", budget,
-                     firmware_largest_tensors(firmware, is_flash));
+                     needed, is_flash ? "flash" : "RAM", part, is_flash ? "--flash" : "--ram",
+                     budget, firmware_largest_tensors(firmware, is_flash));
     }
 }
 
 static void report(const Job *job, bool is_measured) {
     const Firmware *firmware = job->firmware;
-    printf("RAM   %9" PRId64 " B  the arena; the inputs take %" PRId64 " B more\n",
-           firmware->arena_bytes, firmware->input_offsets.items[firmware->module->inputs.count]);
+    const int64_t library = job->footprint.library_ram;
+    printf("RAM   %9" PRId64 " B  the arena", firmware->arena_bytes + library);
+    if (library > 0) {
+        printf(", and %" PRId64 " of the C library's variables", library);
+    }
+    printf("; the inputs take %" PRId64 " B more\n",
+           firmware->input_offsets.items[firmware->module->inputs.count]);
     if (!is_measured) {
         printf("flash %9" PRId64 " B  of weights, and the code\n", firmware->weight_bytes);
         return;
@@ -81,12 +88,15 @@ void firmware_emit(Context *context, const Options *options) {
     const char *place = context_set_place(context, options->model);
     Job job = {.firmware = firmware_create(module, options->name)};
     context_set_place(context, place);
-    check_budget(job.firmware, false, job.firmware->arena_bytes, options->ram_budget);
-    check_budget(job.firmware, true, job.firmware->weight_bytes, options->flash_budget);
+    check_budget(job.firmware, false, job.firmware->arena_bytes, "", options->ram_budget);
+    check_budget(job.firmware, true, job.firmware->weight_bytes, " for its weights alone",
+                 options->flash_budget);
     const bool is_recorded = attempt(&job, record, "there is no self-test");
     job.package = firmware_package(job.firmware, is_recorded ? &job.recording : NULL);
     const bool is_measured = attempt(&job, measure, "the code and the stack are not counted");
-    check_budget(job.firmware, true, job.footprint.flash, options->flash_budget);
+    check_budget(job.firmware, false, job.firmware->arena_bytes + job.footprint.library_ram,
+                 " with the C library's variables", options->ram_budget);
+    check_budget(job.firmware, true, job.footprint.flash, "", options->flash_budget);
     package_write(job.package, options->output);
     report(&job, is_measured);
 }

@@ -24,8 +24,9 @@
     "    .dynamic : { *(.dynamic) }\n"                                                             \
     "}\n"
 
-/* The C library's routines come without a record of their frames. */
-enum { LIBRARY_STACK = 128 };
+/* The C library's routines come without a record of their frames. These cover newlib and picolibc,
+ * whose sine needs the most, to reduce a large angle. */
+enum { LIBRARY_STACK = 128, MATH_STACK = 256, ANGLE_STACK = 640 };
 
 static Strings choose_compiler(Context *context, Text *description) {
     Strings words = environment_command(context, "CC");
@@ -65,42 +66,46 @@ static uint64_t read_field(Context *context, Bytes file, uint64_t offset, size_t
              : read_field(context, file, (start) + offsetof(Elf32_##kind, name),                   \
                           sizeof((Elf32_##kind){0}.name)))
 
-static int64_t stored_bytes(Context *context, Bytes file) {
+/* A hosted system's library is shared, and its variables are none of the model's. */
+static void add_sections(Context *context, Bytes file, Footprint *footprint) {
     if (file.size < EI_NIDENT || memcmp(file.data, ELFMAG, SELFMAG) != 0 ||
         file.data[EI_DATA] != ELFDATA2LSB) {
         context_fail(context, "the linker's output is no little-endian ELF file");
     }
     const bool is_wide = file.data[EI_CLASS] == ELFCLASS64;
-    uint64_t bytes = 0;
+    bool is_hosted = false;
     for (uint64_t k = 0; k < FIELD(Ehdr, 0, e_shnum); k++) {
         const uint64_t section = FIELD(Ehdr, 0, e_shoff) + k * FIELD(Ehdr, 0, e_shentsize);
-        if (FIELD(Shdr, section, sh_flags) & SHF_ALLOC &&
-            FIELD(Shdr, section, sh_type) != SHT_NOBITS) {
-            bytes += FIELD(Shdr, section, sh_size);
-        }
+        const uint64_t type = FIELD(Shdr, section, sh_type);
+        const uint64_t flags = FIELD(Shdr, section, sh_flags);
+        const int64_t bytes = flags & SHF_ALLOC ? (int64_t)FIELD(Shdr, section, sh_size) : 0;
+        footprint->flash += type == SHT_NOBITS ? 0 : bytes;
+        footprint->library_ram += flags & SHF_WRITE ? bytes : 0;
+        is_hosted |= type == SHT_DYNAMIC;
     }
-    return (int64_t)bytes;
+    footprint->library_ram = is_hosted ? 0 : footprint->library_ram;
 }
 
 typedef struct Frames {
     int64_t total;
     int64_t largest;
-    int64_t of_steps; /* that of the function which runs the steps */
+    int64_t nested; /* among the steps: the function that runs them, and the helpers of loops */
 } Frames;
 
 /* Those of a source, or of a header's source. Each line of the compiler's record has a function's
  * place and name, its frame's size, and a remark. */
 static Frames read_frames(const Package *package, const char *scratch, const PackageFile *file) {
     Context *context = package->context;
-    const char *execute = string_printf(context, ":%s_execute", package->options.name);
+    const char *prefix = string_printf(context, ":%s_", package->options.name);
     const char *path =
         string_printf(context, "%s/%.*sc.su", scratch, (int)strlen(file->name) - 1, file->name);
     Frames frames = {0};
     const char *text = path_is_file(path) ? (const char *)file_read(context, path).data : "";
     for (const char *tab = strchr(text, '\t'); tab; tab = text ? strchr(text, '\t') : NULL) {
         const int64_t bytes = strtol(tab + 1, NULL, 10);
-        if (string_ends_with(string_copy(context, text, (size_t)(tab - text)), execute)) {
-            frames.of_steps = bytes;
+        if (file->role == FILE_STEPS &&
+            strstr(string_copy(context, text, (size_t)(tab - text)), prefix)) {
+            frames.nested += bytes;
         } else {
             frames.total += bytes;
             frames.largest = bytes > frames.largest ? bytes : frames.largest;
@@ -110,16 +115,39 @@ static Frames read_frames(const Package *package, const char *scratch, const Pac
     return frames;
 }
 
+static bool calls_any(const Package *package, const char *names) {
+    Strings functions = {0};
+    words_append(package->context, &functions, names);
+    EACH(k, package->files) {
+        const PackageFile *file = package->files.items[k];
+        for (int f = 0; file->is_compiled && f < functions.count; f++) {
+            if (strstr(file->text, string_printf(package->context, "%s(", functions.items[f]))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A name also stands for its inverse, which ends in it. */
+static int64_t library_stack(const Package *package) {
+    if (calls_any(package, "sinf cosf tanf")) {
+        return ANGLE_STACK;
+    }
+    return calls_any(package, "powf expm1f log1pf sinhf coshf tanhf atan2f") ? MATH_STACK
+                                                                             : LIBRARY_STACK;
+}
+
 /* Nothing recurses, so a chain of calls holds a function once at most: the entry, the steps, one
  * kernel with the kernels whose headers it includes, and one function of each other file. */
 static int64_t stack_bound(const Package *package, const char *scratch) {
-    int64_t chain = LIBRARY_STACK;
+    int64_t chain = library_stack(package);
     int64_t deepest = 0;
     EACH(k, package->files) {
         PackageFile *file = package->files.items[k];
         if (file->is_compiled && file->role != FILE_KERNEL) {
             const Frames frames = read_frames(package, scratch, file);
-            chain += frames.of_steps + frames.largest;
+            chain += frames.nested + frames.largest;
         } else if (file->is_compiled) {
             const PackageFiles closure = package_closure(package, file);
             int64_t depth = 0;
@@ -163,6 +191,8 @@ Footprint footprint_measure(const Package *package) {
     if (process_run_all(context, commands, "measuring") >= 0 || process_run(context, link) != 0) {
         context_fail(context, "'%s' could not build the firmware", compiler.items[0]);
     }
-    return (Footprint){text_string(&description), stored_bytes(context, file_read(context, image)),
-                       stack_bound(package, scratch)};
+    Footprint footprint = {.compiler = text_string(&description),
+                           .stack = stack_bound(package, scratch)};
+    add_sections(context, file_read(context, image), &footprint);
+    return footprint;
 }

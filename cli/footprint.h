@@ -7,6 +7,7 @@
 typedef struct Footprint {
     const char *compiler; /* and the flags that choose the CPU */
     int64_t flash;        /* of all that NAME_run reaches, library routines included */
+    int64_t library_ram;  /* the variables of those routines, such as errno */
     int64_t stack;        /* a bound */
 } Footprint;
 

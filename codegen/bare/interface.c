@@ -50,7 +50,7 @@ const char *firmware_header(const Firmware *firmware, bool has_self_test) {
         "#ifndef PDRT_H\n#define PDRT_H\n\n"
         "#include \"runtime/bare/api.h\"\n\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
-        "/* All the RAM that a run needs, besides its stack and its inputs. */\n"
+        "/* The memory that a run works in, besides its stack and its inputs. */\n"
         "#define PDRT_ARENA_BYTES %" PRId64 "\n"
         "/* The constant arrays. */\n"
         "#define PDRT_WEIGHT_BYTES %" PRId64 "\n"
@@ -66,7 +66,8 @@ const char *firmware_header(const Firmware *firmware, bool has_self_test) {
     text_append(
         &text,
         "/* The arena keeps nothing from one run to the next, so other work may use it once the\n"
-        " * outputs have been read. Runs in different arenas may overlap. `error` may be NULL. */\n"
+        " * outputs have been read. Runs may interrupt each other if each has its own arena.\n"
+        " * `error` may be NULL. */\n"
         "pdrt_status pdrt_run(void *arena, const pdrt_inputs *inputs, pdrt_outputs *outputs,\n"
         "    pdrt_error *error);\n\n");
     if (has_self_test) {

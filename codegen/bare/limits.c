@@ -10,29 +10,44 @@
 
 enum { NAMED_TENSORS = 5 };
 
+/* Or -1. */
+static int unbounded_axis(const Port *port) {
+    for (int axis = 0; axis < port->value->shape.rank; axis++) {
+        if (port->value->shape.dims[axis]->most >= LARGEST_TENSOR) {
+            return axis;
+        }
+    }
+    return -1;
+}
+
+static void suggest_shape(Text *text, const Port *port) {
+    text_printf(text, " --shape %s=", port->name);
+    for (int axis = 0; axis < port->value->shape.rank; axis++) {
+        const int64_t most = port->value->shape.dims[axis]->most;
+        text_append(text, axis > 0 ? "," : "");
+        if (most < LARGEST_TENSOR) {
+            text_printf(text, "%" PRId64, most);
+        } else {
+            text_append(text, axis == 0 && port->lod_levels == 0 ? "1" : "1..64");
+        }
+    }
+}
+
 void firmware_check_inputs(const Module *module) {
+    const Port *first = NULL;
+    Text example = {.context = module->context};
     EACH(k, module->inputs) {
         const Port *port = &module->inputs.items[k];
-        Text example = {.context = module->context};
-        int unbounded = -1;
-        for (int axis = port->value->shape.rank - 1; axis >= 0; axis--) {
-            unbounded = port->value->shape.dims[axis]->most >= LARGEST_TENSOR ? axis : unbounded;
+        if (unbounded_axis(port) >= 0) {
+            first = first ? first : port;
+            suggest_shape(&example, port);
         }
-        for (int axis = 0; axis < port->value->shape.rank; axis++) {
-            const int64_t most = port->value->shape.dims[axis]->most;
-            text_append(&example, axis > 0 ? "," : "");
-            if (most < LARGEST_TENSOR) {
-                text_printf(&example, "%" PRId64, most);
-            } else {
-                text_append(&example, axis == 0 && port->lod_levels == 0 ? "1" : "1..64");
-            }
-        }
-        if (unbounded >= 0) {
-            module_fail(module,
-                        "firmware needs a bound on every size, and axis %d of the input %s has "
-                        "none; give a size or a range, as in --shape %s=%s",
-                        unbounded, port->name, port->name, text_string(&example));
-        }
+    }
+    if (first) {
+        module_fail(module,
+                    "firmware needs a bound on every size, and axis %d of the input %s has none; "
+                    "give a size or a range, as in%s",
+                    unbounded_axis(first), first->name, text_string(&example));
     }
 }
 
@@ -43,6 +58,10 @@ static const char *describe(const Value *value) {
                          origin ? origin : "");
 }
 
+static void note_unbounded(const Atom *symbol, void *is_unbounded) {
+    *(bool *)is_unbounded |= symbol->dim->most >= LARGEST_TENSOR;
+}
+
 static void check_value(const Value *value) {
     if (value->is_array) {
         module_fail(value->module, "firmware has no tensor arrays, which grow: %s",
@@ -51,12 +70,21 @@ static void check_value(const Value *value) {
     if (value->element == ELEMENT_F64) {
         module_fail(value->module, "firmware has no float64: %s", describe(value));
     }
-    if (value_bytes(value)->most >= LARGEST_TENSOR) {
+    if (value_bytes(value)->most < LARGEST_TENSOR) {
+        return;
+    }
+    /* The inputs' own sizes have bounds. */
+    bool is_from_data = false;
+    dim_visit_symbols(value_bytes(value), note_unbounded, &is_from_data);
+    if (is_from_data) {
         module_fail(value->module,
-                    "firmware needs a bound under 1 GiB on every tensor, and has none for %s; "
-                    "narrow --shape, or cut the graph before it with --fetch",
+                    "firmware needs a bound on every size, and that of %s depends on values that "
+                    "only a run knows; cut the graph before it with --fetch",
                     describe(value));
     }
+    module_fail(value->module,
+                "firmware cannot have a tensor of 1 GiB, which %s may be; narrow --shape",
+                describe(value));
 }
 
 static void check_nests(const Op *op) {

@@ -35,6 +35,35 @@ output "y" %y
 output "best" %best
 """
 
+SIZED_BY_DATA = """pdcc-ir 1
+symbol k
+input "x" %x : f32[1]
+input "count" %count : i64[1]
+bind %count index=0 defines k
+%y = broadcast %x : f32[k]
+output "y" %y
+"""
+
+TWO_FREE_INPUTS = """pdcc-ir 1
+symbol n
+symbol m
+input "a" %a : f32[n,2]
+input "b" %b : f32[m]
+output "y" %a
+"""
+
+TWO_MODELS = """#include "digits.h"
+#include "layers.h"
+
+#define WORDS(a, b) (((a) > (b) ? (a) : (b)) / sizeof(uint64_t))
+static uint64_t arena[WORDS(DIGITS_ARENA_BYTES, LAYERS_ARENA_BYTES)];
+static uint64_t inputs[WORDS(DIGITS_INPUT_BYTES, LAYERS_INPUT_BYTES)];
+
+int main(void) {
+    return digits_self_test(arena, inputs) || layers_self_test(arena, inputs);
+}
+"""
+
 
 class Firmware(CommandTest):
     def check_equals_hosted(self, model, batches, *flags, tolerance):
@@ -88,6 +117,17 @@ class Firmware(CommandTest):
         ]
         self.assertEqual(self.call("./caller").splitlines(), expected)
 
+    def test_two_models_share_an_image_and_an_arena(self):
+        write_odd_layers(self.scratch)
+        self.pdcc("emit", *ONE_DIGIT, "--name", "digits", "-o", "both", CFLAGS="-O0")
+        self.pdcc("emit", "layers.pdir", *BARE, "--name", "layers", "-o", "both", CFLAGS="-O0")
+        (self.scratch / "main.c").write_text(TWO_MODELS)
+        compiler = [os.environ.get("CC", "cc"), "-std=c99", *STRICT, "-Iboth"]
+        self.call(*compiler, "main.c", *(self.scratch / "both").glob("*.c"), "-lm", "-o", "main")
+        self.call("./main")
+        complaint = self.call(*compiler, "-ffast-math", "-c", "both/digits_steps.c", status=1)
+        self.assertIn("relies on IEEE arithmetic", complaint)
+
     def test_budgets_name_the_largest_tensors(self):
         largest = r"the largest tensors:\n +"
         self.refuses(
@@ -100,7 +140,7 @@ class Firmware(CommandTest):
             "net",
         )
         self.refuses(
-            rf"--flash allows 9000; {largest}10240 B  fc_0.w_0",
+            rf"weights alone, and --flash allows 9000; {largest}10240 B  fc_0.w_0",
             "emit",
             *ONE_DIGIT,
             "--flash",
@@ -131,6 +171,12 @@ class Firmware(CommandTest):
             "net",
             status=2,
         )
+        for text, message in [
+            (TWO_FREE_INPUTS, r"as in --shape a=1,2 --shape b=1\n"),
+            (SIZED_BY_DATA, r"that of .*f32\[k\] depends on values that only a run knows"),
+        ]:
+            (self.scratch / "model.pdir").write_text(text)
+            self.refuses(message, "emit", "model.pdir", *BARE, "-o", "net")
         for statement, message in [
             ("%y = cast %x : f64[2]", r"no float64: .*f64\[2\]"),
             (
