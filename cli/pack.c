@@ -1,8 +1,12 @@
-/* pdcc pack: writes the weight blob alone. */
+/* pdcc pack: writes the weights alone, as a blob or for Paddle. */
 #include "cli/model.h"
+#include "cli/paddle_weights.h"
+#include "support/text.h"
 
 static int run(Context *context, const Options *options) {
-    const Bytes weights = model_compile(context, options, ISA_NONE, false)->weights;
+    const Bytes weights = string_ends_with(options->output, ".pdiparams")
+                              ? paddle_weights(context, options)
+                              : model_compile(context, options, ISA_NONE, false)->weights;
     file_write(context, options->output, weights.data, weights.size);
     return EXIT_DONE;
 }

@@ -46,6 +46,8 @@ typedef struct SourceVariable {
     const void *data;
 } SourceVariable;
 
+typedef VECTOR(SourceVariable *) SourceVariables;
+
 typedef struct SourceSlot {
     const char *name;
     Strings variables;
@@ -120,6 +122,9 @@ SourceProgram *source_read(Context *context, const char *path);
  * or with NULL from the files beside the program. Fails if one is truncated or contradicts its
  * declaration, or if one is missing that the program reads before it writes it. */
 void source_read_weights(Context *context, SourceProgram *program, const char *params);
+
+/* The persistable tensors, in the order of a combined file. */
+SourceVariables source_stored_variables(Context *context, SourceProgram *program);
 
 /* The declaration that `name` refers to inside `block`, or NULL. */
 SourceVariable *source_find_variable(const SourceBlock *block, const char *name);

@@ -86,12 +86,16 @@ static bool is_frozen(const char *name, Strings patterns, bool *has_matched) {
     return frozen;
 }
 
-TunedParameters tuning_parameters(Context *context, const SourceProgram *program,
-                                  const SourceVariable *prediction, Strings frozen) {
+TunedParameters tuning_parameters(Context *context, const SourceProgram *program, Strings compared,
+                                  Strings frozen) {
     Flow *flow = flow_create(context, program);
-    FlowVariable *wanted = flow_find(flow, flow->main->source, prediction->name);
-    flow_mark(flow, (FlowVariables){&wanted, 1, 1});
+    FlowVariables wanted = {0};
+    EACH(k, compared) {
+        PUSH(context, &wanted, flow_find(flow, flow->main->source, compared.items[k]));
+    }
+    flow_mark(flow, wanted);
     Search search = {context, {.context = context}, {.context = context}, {.context = context}};
+    note_names(&search.read, compared);
     search_block(&search, flow->main);
 
     TunedParameters tuned = {.warnings = warnings_of(&search)};
@@ -114,7 +118,8 @@ TunedParameters tuning_parameters(Context *context, const SourceProgram *program
         }
     }
     if (tuned.parameters.count == 0) {
-        context_fail(context, "%s depends on no parameter that is left to train", prediction->name);
+        context_fail(context, "%s depends on no parameter that is left to train",
+                     compared.items[0]);
     }
     return tuned;
 }

@@ -9,9 +9,9 @@ typedef struct TunedParameters {
     Strings warnings;
 } TunedParameters;
 
-/* The saved reals that `prediction` depends on, less statistics and those that a shell pattern in
- * `frozen` matches. Fails if that leaves none, or if a pattern matches none. */
-TunedParameters tuning_parameters(Context *context, const SourceProgram *program,
-                                  const SourceVariable *prediction, Strings frozen);
+/* The saved reals that the variables in `compared` depend on, less statistics and those that a
+ * shell pattern in `frozen` matches. Fails if that leaves none, or if a pattern matches none. */
+TunedParameters tuning_parameters(Context *context, const SourceProgram *program, Strings compared,
+                                  Strings frozen);
 
 #endif

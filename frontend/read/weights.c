@@ -56,6 +56,16 @@ static void collect(Weights *weights, SourceVariable *variable) {
     }
 }
 
+static Weights list_weights(Context *context, SourceProgram *program) {
+    Weights weights = {.context = context, .program = program, .by_name = {.context = context}};
+    each_stored(&weights, collect);
+    if (weights.sorted.count > 0) {
+        qsort((void *)weights.sorted.items, (size_t)weights.sorted.count, sizeof(Weight *),
+              compare_weights);
+    }
+    return weights;
+}
+
 static void copy_first_declaration(Weights *weights, SourceVariable *variable) {
     const Weight *weight = map_get(&weights->by_name, variable->name);
     *variable = *weight->variable;
@@ -281,16 +291,22 @@ static void read_directory(Weights *weights, const char *directory) {
     }
 }
 
+SourceVariables source_stored_variables(Context *context, SourceProgram *program) {
+    const Weights weights = list_weights(context, program);
+    SourceVariables variables = {0};
+    EACH(index, weights.sorted) {
+        PUSH(context, &variables, weights.sorted.items[index]->variable);
+    }
+    return variables;
+}
+
 void source_read_weights(Context *context, SourceProgram *program, const char *params) {
     if (params && !path_is_file(params) && !path_is_directory(params)) {
         context_fail(context, "no weights at '%s': expected a file or a directory; check --params",
                      params);
     }
-    Weights weights = {.context = context,
-                       .program = program,
-                       .by_name = {.context = context},
-                       .file = tensor_file_create(context)};
-    each_stored(&weights, collect);
+    Weights weights = list_weights(context, program);
+    weights.file = tensor_file_create(context);
     if (weights.sorted.count == 0) {
         if (params && path_is_file(params) && content_head(context, params).size > 0) {
             context_fail(context, "'%s' has no weights to take from '%s'; leave out --params",
@@ -298,8 +314,6 @@ void source_read_weights(Context *context, SourceProgram *program, const char *p
         }
         return;
     }
-    qsort((void *)weights.sorted.items, (size_t)weights.sorted.count, sizeof(Weight *),
-          compare_weights);
     mark_needed(&weights);
     if (params && path_is_file(params) && string_ends_with(params, ".pdparams")) {
         read_checkpoint(&weights, params);

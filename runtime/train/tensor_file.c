@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { PREFIX_BYTES = 20, MOST_HEADER_BYTES = 128 };
+enum { PREFIX_BYTES = 20 };
 enum { TYPE_TAG = 0x08, EXTENT_TAG = 0x10, PACKED_EXTENTS_TAG = 0x12 };
 
 static const uint8_t type_codes[] = {
@@ -26,7 +26,8 @@ size_t pdrt_tensor_bytes(const pdrt_tensor *tensor) {
     return bytes;
 }
 
-static size_t encode_header(const pdrt_tensor *tensor, uint8_t header[MOST_HEADER_BYTES]) {
+size_t pdrt_tensor_file_header(const pdrt_tensor *tensor,
+                               uint8_t header[PDRT_TENSOR_HEADER_BYTES]) {
     memset(header, 0, PREFIX_BYTES);
     size_t size = PREFIX_BYTES;
     header[size++] = TYPE_TAG;
@@ -46,8 +47,8 @@ static size_t encode_header(const pdrt_tensor *tensor, uint8_t header[MOST_HEADE
 pdrt_status pdrt_tensor_file_write(const char *directory, const char *name,
                                    const pdrt_tensor *tensor, uint32_t *checksum,
                                    pdrt_error *error) {
-    uint8_t header[MOST_HEADER_BYTES];
-    const pdrt_bytes parts[] = {{header, encode_header(tensor, header)},
+    uint8_t header[PDRT_TENSOR_HEADER_BYTES];
+    const pdrt_bytes parts[] = {{header, pdrt_tensor_file_header(tensor, header)},
                                 {tensor->data, pdrt_tensor_bytes(tensor)}};
     if (checksum) {
         *checksum = pdrt_crc32(pdrt_crc32(0, header, parts[0].size), parts[1].data, parts[1].size);
