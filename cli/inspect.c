@@ -6,6 +6,7 @@
 #include "cli/model.h"
 #include "frontend/source_print.h"
 #include "support/text.h"
+#include "views/layers.h"
 #include "views/summary.h"
 #include "views/units.h"
 
@@ -196,11 +197,17 @@ static int run(Context *context, const Options *options) {
         context_fail(context, "%s is IR text, not a saved program; 'pdcc ir' checks and prints it",
                      options->model);
     }
-    const Summary summary =
-        summary_create(context, source_read(context, options->model), &options->frontend);
-    const Measures measures = measure_model(context, options);
+    SourceProgram *program = source_read(context, options->model);
     Text text = {.context = context};
-    (options->as_json ? describe_as_json : describe)(&text, &summary, &measures);
+    if (options->profile) {
+        const LayerTime *model = layers_read(context, program, options->profile);
+        (options->as_json ? layers_print_json : layers_print)(&text, model);
+        text_append(&text, options->as_json ? "\n" : "");
+    } else {
+        const Summary summary = summary_create(context, program, &options->frontend);
+        const Measures measures = measure_model(context, options);
+        (options->as_json ? describe_as_json : describe)(&text, &summary, &measures);
+    }
     fputs(text_string(&text), stdout);
     return EXIT_DONE;
 }

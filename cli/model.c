@@ -30,11 +30,11 @@ bool model_is_text(Context *context, const Options *options) {
 
 static Module *load_text(Context *context, const Options *options) {
     const FrontendOptions *cuts = &options->frontend;
-    if (options->params || options->startup || cuts->trains ||
+    if (options->params || options->startup || cuts->trains || cuts->max_size > 0 ||
         cuts->feeds.count + cuts->fetches.count + cuts->shapes.count + cuts->user_ops.count > 0) {
         context_fail(context,
                      "%s is IR text, to which --params, --startup, --train, --feed, --fetch, "
-                     "--shape and --op do not apply",
+                     "--shape, --max-size and --op do not apply",
                      options->model);
     }
     const Bytes text = file_read(context, options->model);

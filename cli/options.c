@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/cross.h"
 #include "cli/cuda_toolkit.h"
 #include "codegen/c/names.h"
 #include "passes/pipeline.h"
@@ -41,6 +42,8 @@ static const Flag flags[] = {
     {"--shared", NULL, FLAGS_BUILD, FLAG_SWITCH, AT(is_shared),
      "make a shared library, with its headers beside it"},
     {"--json", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(as_json), "print one JSON object"},
+    {"--profile", "FILE", FLAGS_INSPECT, FLAG_STRING, AT(profile),
+     "sum what 'pdcc run --profile' printed by the model's layers"},
     {"--ops", NULL, FLAGS_INSPECT, FLAG_SWITCH, AT(lists_ops),
      "list the ops that pdcc supports, with no MODEL"},
     {"--after", "PASS", FLAGS_IR, FLAG_STRING, AT(after),
@@ -104,6 +107,8 @@ static const Flag flags[] = {
      "output this instead of the saved outputs (repeatable)"},
     {"--shape", "NAME=DIMS", FLAGS_MODEL, FLAG_LIST, AT(frontend.shapes),
      "an input's sizes, as in x=1,3,32..960/32,? (repeatable)"},
+    {"--max-size", "N", FLAGS_MODEL, FLAG_INTEGER, AT(frontend.max_size),
+     "bound the sizes that come from values, such as a range's length"},
     {"--op", "TYPE=FILE.c", FLAGS_MODEL | FLAGS_PROJECT, FLAG_LIST, AT(frontend.user_ops),
      "your own implementation of an op (repeatable)"},
     {"--int8", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(frontend.uses_int8),
@@ -413,5 +418,6 @@ Isa options_isa(const Options *options, const char *default_target) {
         return ISA_NONE; /* little is left to the host, which may be any that has the GPU */
     }
     const char *target = options->target ? options->target : default_target;
-    return string_equals(target, "portable") ? ISA_PORTABLE : isa_of_this_cpu();
+    return string_equals(target, "portable") || compiler_is_cross() ? ISA_PORTABLE
+                                                                    : isa_of_this_cpu();
 }

@@ -11,11 +11,13 @@
 #include "cli/progress.h"
 #include "support/text.h"
 
+/* Tuning adds no instructions, so the check that a model makes of the CPU covers all that it runs.
+ */
 #if defined(__x86_64__)
 /* Compilers tuning for Intel keep to 256 bits unless told otherwise. */
-#define TUNING_FLAGS "-march=native -mprefer-vector-width=512"
+#define TUNING_FLAGS "-mtune=native -mprefer-vector-width=512"
 #elif defined(__aarch64__)
-#define TUNING_FLAGS "-mcpu=native"
+#define TUNING_FLAGS "-mtune=native"
 #else
 #define TUNING_FLAGS ""
 #endif
@@ -129,7 +131,6 @@ Digest toolchain_digest(const Toolchain *toolchain) {
     return digest;
 }
 
-/* The runtime is never tuned, so that on a lesser CPU it can still say what is missing. */
 static const char *role_flags(const Toolchain *toolchain, FileRole role) {
     return toolchain->is_tuned && (role == FILE_KERNEL || role == FILE_STEPS) ? TUNING_FLAGS : "";
 }

@@ -172,6 +172,7 @@ static void build_module(void *argument) {
     Import *import = &translation->import;
     import->state = NEW(context, ImportState);
     import->module = module_create(context);
+    import->module->size_limit = translation->options->max_size;
     import->state->flow = flow;
     import->state->seed = translation->options->seed;
     import->state->uses_int8 = translation->options->uses_int8;

@@ -14,6 +14,7 @@ typedef struct FrontendOptions {
     bool trains;      /* --train */
     double clip_norm; /* --clip-norm, or 0 */
     int64_t seed;     /* --seed */
+    int64_t max_size; /* --max-size, or 0 */
     bool uses_int8;   /* --int8 */
     Strings taps;     /* variables to give as outputs too, where they hold a tensor */
     /* Makes each unsupported op a call of no real kernel, so that the rest can be measured. */

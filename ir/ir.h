@@ -130,6 +130,7 @@ struct Module {
     const char *origin;  /* what new ops are said to come from */
     const char *subject; /* the variable that new checks are said to be for, or NULL */
     int64_t fold_limit;  /* results of up to this many elements are computed while building */
+    int64_t size_limit;  /* on new sizes from data that have no other bound; 0 for none */
 
     Map interned;
     Map symbols; /* by name, to their Dim */

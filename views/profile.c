@@ -25,33 +25,42 @@ static const char *parse_row(const char *line, ProfileRow *row) {
     return string_starts_with(line, "  ") ? line + 2 : NULL;
 }
 
-const ProfileRow *profile_read(Context *context, const char *path, Strings labels) {
+ProfileTable profile_read_table(Context *context, const char *path) {
     const Strings lines = string_lines(context, (const char *)file_read(context, path).data);
-    ProfileRow *rows = NEW_ARRAY(context, ProfileRow, labels.count);
-    int step = 0;
+    ProfileTable table = {0};
     EACH(i, lines) {
         ProfileRow row;
         const char *label = parse_row(lines.items[i], &row);
-        if (!label) {
-            continue;
+        if (label && string_equals(label, "total")) {
+            return table;
         }
-        if (string_equals(label, "total")) {
-            return rows;
+        if (label) {
+            PUSH(context, &table, (ProfileEntry){label, i + 1, row});
         }
+    }
+    context_fail(context,
+                 "'%s' holds no whole profile; make one with 'pdcc run MODEL --input IN.npz "
+                 "--profile > FILE'",
+                 path);
+}
+
+const ProfileRow *profile_read(Context *context, const char *path, Strings labels) {
+    const ProfileTable table = profile_read_table(context, path);
+    ProfileRow *rows = NEW_ARRAY(context, ProfileRow, labels.count);
+    int step = 0;
+    EACH(i, table) {
+        const ProfileEntry *entry = &table.items[i];
         while (step < labels.count &&
-               !string_equals(label, string_printable(context, labels.items[step]))) {
+               !string_equals(entry->label, string_printable(context, labels.items[step]))) {
             step++;
         }
         if (step == labels.count) {
             context_fail(context,
                          "%s:%d: this build has no step '%s' there; give 'pdcc ir' the model and "
                          "the options that the profile was made with",
-                         path, i + 1, label);
+                         path, entry->line, entry->label);
         }
-        rows[step++] = row;
+        rows[step++] = entry->row;
     }
-    context_fail(context,
-                 "'%s' holds no whole profile; make one with 'pdcc run MODEL --input IN.npz "
-                 "--profile > FILE'",
-                 path);
+    return rows;
 }

@@ -12,8 +12,18 @@ typedef struct ProfileRow {
     double calls;
 } ProfileRow;
 
-/* A row for each label. The file may hold other output too. Fails if it has no table, or one of
- * other steps. */
+typedef struct ProfileEntry {
+    const char *label;
+    int line;
+    ProfileRow row;
+} ProfileEntry;
+
+typedef VECTOR(ProfileEntry) ProfileTable;
+
+/* The steps that ran. The file may hold other output too. Fails if it has no whole table. */
+ProfileTable profile_read_table(Context *context, const char *path);
+
+/* A row for each label. Fails if the table is one of other steps. */
 const ProfileRow *profile_read(Context *context, const char *path, Strings labels);
 
 #endif

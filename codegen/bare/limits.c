@@ -79,7 +79,7 @@ static void check_value(const Value *value) {
     if (is_from_data) {
         module_fail(value->module,
                     "firmware needs a bound on every size, and that of %s depends on values that "
-                    "only a run knows; cut the graph before it with --fetch",
+                    "only a run knows; give --max-size, or cut the graph before it with --fetch",
                     describe(value));
     }
     module_fail(value->module,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "codegen/c/names.h"
+#include "runtime/core/api.h"
 #include "support/text.h"
 
 static void describe_extent(Text *text, const Dim *dim, int axis) {
@@ -93,6 +94,9 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
         "#ifndef PDRT_H\n"
         "#define PDRT_H\n\n"
         "#include \"runtime/%s.h\"\n%s\n"
+        "#if PDRT_API_VERSION != %d\n"
+        "#error \"%s_api.h is from another version of pdcc. Copy all of the emitted files.\"\n"
+        "#endif\n\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
         "#define PDRT_INPUT_COUNT %d\n"
         "#define PDRT_OUTPUT_COUNT %d\n\n"
@@ -101,8 +105,8 @@ const char *interface_header(const Module *module, const Steps *steps, const cha
         steps->device_source ? "CMakeLists.txt builds it, with the CUDA toolkit."
                              : "Compile every C file here, and link with -lm -lpthread.",
         name, verb, steps->trains ? "train/train" : "core/api",
-        steps->device_source ? "#include \"runtime/cuda/cuda.h\"\n" : "", module->inputs.count,
-        module->outputs.count);
+        steps->device_source ? "#include \"runtime/cuda/cuda.h\"\n" : "", PDRT_API_VERSION, name,
+        module->inputs.count, module->outputs.count);
     declare_ports(&text, "inputs", module->inputs, steps->lod_is_optional, name);
     text_append(&text, "/* These point into the context, and hold until its next run. */\n");
     declare_ports(&text, "outputs", module->outputs, NULL, name);

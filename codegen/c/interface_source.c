@@ -250,6 +250,11 @@ const char *interface_source(const Module *module, const Steps *steps, const Pac
                 "#include \"runtime/core/step.h\"\n%s\n",
                 package->options.name,
                 steps->device_source ? "#include \"runtime/cuda/device_program.h\"\n" : "");
+    text_printf(&text,
+                "#if PDRT_INPUT_COUNT != %d || PDRT_OUTPUT_COUNT != %d\n"
+                "#error \"%s.h is from another model. Copy all of the emitted files.\"\n"
+                "#endif\n\n",
+                module->inputs.count, module->outputs.count, package->options.name);
     define_program(&text, module, steps, package->options.isa);
     define_run(&text, module, interface_verb(steps), package->options.name);
     define_embedded_weights(&text, package);

@@ -30,11 +30,11 @@ static void write_bind(Writer *writer, const Op *op) {
 }
 
 /* The body of an `if` that has just been opened. */
-static void write_failure(Writer *writer, const Op *op, const char *values) {
+static void write_failure(Writer *writer, const Op *op, const char *message, const char *values) {
     writer_enter_step(writer, op);
     listing_add(&writer->listing,
                 "return pdrt_fail(context, PDRT_BAD_INPUT, %s, (const int64_t[]){%s});",
-                c_string(writer->context, op_string(op, "message")), values);
+                c_string(writer->context, message), values);
     listing_add(&writer->listing, "}");
 }
 
@@ -44,7 +44,20 @@ static void write_require(Writer *writer, const Op *op) {
     const char *right = writer_large_dim(writer, sides[1]).text;
     listing_add(&writer->listing, "if (%s %s %s) {", left,
                 string_equals(op_string(op, "relation"), "==") ? "!=" : ">", right);
-    write_failure(writer, op, string_printf(writer->context, "%s, %s", left, right));
+    write_failure(writer, op, op_string(op, "message"),
+                  string_printf(writer->context, "%s, %s", left, right));
+}
+
+/* In a message, "{}" would stand for a number. */
+static const char *name_in_message(Context *context, const char *name) {
+    enum { LONGEST = 200 };
+    char *shown = string_printf(context, "%.*s", LONGEST, string_printable(context, name));
+    for (char *letter = shown; *letter; letter++) {
+        if (letter[0] == '{' && letter[1] == '}') {
+            letter[0] = letter[1] = '?';
+        }
+    }
+    return shown;
 }
 
 static void write_check_range(Writer *writer, const Op *op) {
@@ -56,7 +69,15 @@ static void write_check_range(Writer *writer, const Op *op) {
     listing_add(&writer->listing, "for (int64_t i = 0; i < %s; i++) {", count);
     listing_add(&writer->listing, "const int64_t item = %s[i];", writer_value(writer, integers));
     listing_add(&writer->listing, "if (item < %s || item >= %s) {", low, high);
-    write_failure(writer, op, string_printf(writer->context, "item, %s, %s", low, high));
+    const char *message = op_string(op, "message");
+    const char *values = string_printf(writer->context, "item, %s, %s", low, high);
+    const Attribute *input = op_find_attribute(op, "input");
+    if (input && input->string) {
+        message = string_printf(writer->context, "%s; it is at position {} of input '%s'", message,
+                                name_in_message(writer->context, input->string));
+        values = string_printf(writer->context, "%s, i", values);
+    }
+    write_failure(writer, op, message, values);
     listing_add(&writer->listing, "}");
 }
 

@@ -180,6 +180,9 @@ static void import_roll(Import *import) {
     Value *out = axes.count > 0 && x->shape.rank > 0 ? x : ir_flatten(x);
     EACH(k, shifts) {
         int axis = axes.count > 0 ? import_axis(import, axes.items[k], x->shape.rank) : 0;
+        if (dim_is(shifts.items[k], MAX_EXTENT) || dim_is(shifts.items[k], -MAX_EXTENT)) {
+            import_fail(import, "a shift must fit in 32 bits");
+        }
         out = roll(out, axis, shifts.items[k]);
     }
     output(import, "Out", ir_reshape(out, x->shape));

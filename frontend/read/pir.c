@@ -268,8 +268,10 @@ static void read_attributes(Context *context, SourceOp *op, PirList entries) {
     }
     EACH(index, entries) {
         const char *name = pir_string(context, pir_item(entries, index), "N");
-        if (!string_equals(name, "place") && !string_equals(name, "struct_name")) {
-            PUSH(context, &op->attributes, pir_read_attribute(context, pir_item(entries, index)));
+        if (!string_equals(name, "place")) {
+            SourceAttribute attribute = pir_read_attribute(context, pir_item(entries, index));
+            attribute.name = string_equals(name, "struct_name") ? "op_namescope" : attribute.name;
+            PUSH(context, &op->attributes, attribute);
         }
     }
 }

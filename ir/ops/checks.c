@@ -68,7 +68,8 @@ const Dim *ir_require_equal(const Dim *left, const Dim *right, const char *what)
     return complexity(right) < complexity(left) ? right : left;
 }
 
-/* The message's "{}" stand for the element, then the two bounds. */
+/* The message's "{}" stand for the element, then the two bounds. `input`, if it is there, names the
+ * model's input whose elements these are, in order. */
 static void check_range_rule(Op *op) {
     op_expect(op, !element_is_float(op->operands.items[0]->element), "integers");
     op_dim_list(op, "bounds", 2);
@@ -96,11 +97,29 @@ static bool is_within(const Value *integers, const Dim *low, const Dim *high) {
     return true;
 }
 
+static const char *input_behind(Value *integers) {
+    integers = value_before_reshapes(integers);
+    while (value_defined_by(integers, &op_elementwise) && integers->op->function == FUNCTION_CAST) {
+        integers = value_before_reshapes(integers->op->operands.items[0]);
+    }
+    const Ports inputs = integers->module->inputs;
+    for (int k = 0; !integers->op && k < inputs.count; k++) {
+        if (inputs.items[k].value == integers) {
+            return inputs.items[k].name;
+        }
+    }
+    return NULL;
+}
+
 static void check_range(Value *integers, const Dim *low, const Dim *high, const char *message) {
     if (!is_within(integers, low, high)) {
         Op *op = op_create(integers->module, &op_check_range);
         op_add_argument(op, integers);
         op_set_dims(op, "bounds", 2, (const Dim *[]){low, high});
+        const char *input = strstr(message, "{}") ? input_behind(integers) : NULL;
+        if (input) {
+            op_set_string(op, "input", input);
+        }
         finish_check(op, message);
     }
 }

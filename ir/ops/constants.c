@@ -165,6 +165,16 @@ static const Dim *earlier_binding(const Value *tensor, int64_t index, int64_t le
     return NULL;
 }
 
+static const Dim *within_size_limit(const Dim *size) {
+    Module *module = size->module;
+    if (module->size_limit == 0 || size->most < MAX_EXTENT) {
+        return size;
+    }
+    const Dim *limit = dim_constant(module, pdrt_min(module->size_limit, MAX_EXTENT));
+    ir_require_at_most(size, limit, "the data gives a size of {}, past the --max-size of {}");
+    return dim_min(size, limit);
+}
+
 static const Dim *bind_element(Value *tensor, int64_t index, int64_t least, int64_t most) {
     Module *module = tensor->module;
     least = pdrt_max(least, -INT64_MAX);
@@ -185,7 +195,7 @@ static const Dim *bind_element(Value *tensor, int64_t index, int64_t least, int6
         PUSH(module->context, &op->symbols, symbol);
         op_finish(op);
     }
-    return symbol;
+    return within_size_limit(symbol);
 }
 
 static Value *as_integers(Value *tensor) {

@@ -15,6 +15,9 @@
 extern "C" {
 #endif
 
+/* It rises whenever a struct here changes, so that files of two versions cannot be mixed. */
+#define PDRT_API_VERSION 1
+
 #define PDRT_MAX_RANK 10
 #define PDRT_MAX_LOD_LEVELS 4
 /* No dimension of a tensor exceeds this. */

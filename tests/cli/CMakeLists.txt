@@ -2,3 +2,4 @@ foreach(topic usage model_flags bad_input build emit targets train tuning firmwa
   pdcc_script_test(cli/${topic} ${topic}_test.py)
 endforeach()
 pdcc_script_test(cli/sequence_tuning sequence_tuning_test.py)
+pdcc_script_test(cli/reports reports_test.py)

@@ -9,6 +9,10 @@ FLOAT32, DENSE_TENSOR, FEED_LIST, FETCH_LIST = 5, 7, 9, 10
 Attribute = int | float | list[int]
 
 
+class Longs(list[int]):
+    """An attribute of 64-bit integers."""
+
+
 def varint(number: int) -> bytes:
     number &= 2**64 - 1
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
@@ -28,6 +32,8 @@ def description(shape: Sequence[int]) -> bytes:
 
 
 def attribute(name: str, value: Attribute) -> bytes:
+    if isinstance(value, Longs):
+        return field(1, name) + field(2, 11) + b"".join(field(15, item) for item in value)
     if isinstance(value, list):
         return field(1, name) + field(2, 3) + b"".join(field(6, item) for item in value)
     is_real = isinstance(value, float)

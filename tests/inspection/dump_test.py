@@ -73,9 +73,13 @@ class Page(CommandTest):
     def test_a_wrong_profile(self):
         words = ["ir", MODEL, "--format", "html", "--profile", "profile.txt", "-o", "page.html"]
         self.refuses("cannot read 'profile.txt'", *words)
+        figures = "0.1 50.0% 1.0 64 1.0 1  "
         for text, message in [
             ("hello\n", "no whole profile"),
-            ("0.1 50.0% 1.0 64 1.0 1  other = relu\n", "profile.txt:1: .* no step 'other = relu'"),
+            (
+                f"{figures}other = relu\n{figures}total\n",
+                "profile.txt:1: .* no step 'other = relu'",
+            ),
         ]:
             (self.scratch / "profile.txt").write_text(text)
             self.refuses(message, *words)

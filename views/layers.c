@@ -1,0 +1,137 @@
+/* A step is labelled with the variable that it computes, and counts for the layer of the op that
+ * writes it. Paddle 3 saves each op's layer, and earlier releases any name scope. Without either,
+ * the variable's name stands in: conv2d_3.tmp_0 counts for conv2d_3, within conv2d. */
+#include "views/layers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "views/profile.h"
+
+enum { DEEPEST = 16 };
+
+typedef struct Tree {
+    Context *context;
+    LayerTime *root;
+    Map by_path;
+} Tree;
+
+static const char *scope_from_name(Context *context, const char *variable) {
+    const int layer = (int)strcspn(variable, ".");
+    int kind = (int)strcspn(variable, ".0123456789");
+    while (kind > 0 && variable[kind - 1] == '_') {
+        kind--;
+    }
+    return variable[0] == '%' ? ""
+           : kind == layer    ? string_copy(context, variable, (size_t)layer)
+                           : string_printf(context, "%.*s/%.*s", kind, variable, layer, variable);
+}
+
+/* From each variable, as a profile shows its name, to the path of its layer. */
+static Map find_scopes(Context *context, const SourceProgram *program) {
+    Map scopes = {.context = context};
+    EACH(b, program->blocks) {
+        const SourceOps ops = program->blocks.items[b]->ops;
+        EACH(k, ops) {
+            const SourceAttribute *saved = source_find_attribute(ops.items[k], "op_namescope");
+            const char *scope = saved && saved->strings.count > 0 ? saved->strings.items[0] : "";
+            EACH(slot, ops.items[k]->outputs) {
+                const Strings names = ops.items[k]->outputs.items[slot].variables;
+                EACH(i, names) {
+                    const char *name = string_printable(context, names.items[i]);
+                    map_put(&scopes, name,
+                            scope[strspn(scope, "/")] ? scope : scope_from_name(context, name));
+                }
+            }
+        }
+    }
+    return scopes;
+}
+
+static void charge(Tree *tree, const char *scope, double milliseconds) {
+    LayerTime *layer = tree->root;
+    layer->milliseconds += milliseconds;
+    const char *rest = scope + strspn(scope, "/");
+    for (int depth = 0; *rest && depth < DEEPEST; depth++, rest += strspn(rest, "/")) {
+        const char *name = string_copy(tree->context, rest, strcspn(rest, "/"));
+        rest += strlen(name);
+        const char *path = string_copy(tree->context, scope, (size_t)(rest - scope));
+        LayerTime *part = map_get(&tree->by_path, path);
+        if (!part) {
+            part = NEW(tree->context, LayerTime);
+            part->name = name;
+            map_put(&tree->by_path, path, part);
+            PUSH(tree->context, &layer->parts, part);
+        }
+        layer = part;
+        layer->milliseconds += milliseconds;
+    }
+}
+
+static int compare_layers(const void *left, const void *right) {
+    const LayerTime *first = *(LayerTime *const *)left;
+    const LayerTime *second = *(LayerTime *const *)right;
+    return first->milliseconds == second->milliseconds  ? strcmp(first->name, second->name)
+           : first->milliseconds > second->milliseconds ? -1
+                                                        : 1;
+}
+
+static void sort_parts(LayerTime *layer) {
+    if (layer->parts.count > 0) {
+        qsort((void *)layer->parts.items, (size_t)layer->parts.count, sizeof(LayerTime *),
+              compare_layers);
+    }
+    EACH(k, layer->parts) {
+        sort_parts(layer->parts.items[k]);
+    }
+}
+
+const LayerTime *layers_read(Context *context, const SourceProgram *program, const char *path) {
+    const Map scopes = find_scopes(context, program);
+    const ProfileTable table = profile_read_table(context, path);
+    Tree tree = {context, NEW(context, LayerTime), {.context = context}};
+    tree.root->name = "total";
+    int unknown = 0;
+    EACH(k, table) {
+        const char *label = table.items[k].label;
+        const char *end = strstr(label, " = ");
+        const char *scope =
+            end ? map_get(&scopes, string_copy(context, label, (size_t)(end - label))) : "";
+        unknown += !scope;
+        charge(&tree, scope && *scope ? scope : "(in no layer)", table.items[k].row.milliseconds);
+    }
+    /* A few may be a build's own, such as those of a loss that was added. */
+    if (2 * unknown > table.count) {
+        context_fail(context,
+                     "'%s' is the profile of another model: %d of its %d steps are not here", path,
+                     unknown, table.count);
+    }
+    sort_parts(tree.root);
+    return tree.root;
+}
+
+static void print_layer(Text *text, const LayerTime *layer, double total, int depth) {
+    text_printf(text, "%11.4f %5.1f%%  %*s%s\n", layer->milliseconds,
+                total > 0 ? 100 * layer->milliseconds / total : 0, 2 * depth, "",
+                string_printable(text->context, layer->name));
+    for (int k = 0; k < layer->parts.count && layer->parts.items[k]->milliseconds >= total / 100;
+         k++) {
+        print_layer(text, layer->parts.items[k], total, depth + 1);
+    }
+}
+
+void layers_print(Text *text, const LayerTime *model) {
+    text_printf(text, "%11s %6s  %s\n", "time (ms)", "share", "layer");
+    print_layer(text, model, model->milliseconds, 0);
+}
+
+void layers_print_json(Text *text, const LayerTime *model) {
+    text_append(text, "{\"name\": ");
+    text_append_json(text, model->name);
+    text_printf(text, ", \"milliseconds\": %.9g, \"parts\": [", model->milliseconds);
+    EACH(k, model->parts) {
+        text_append(text, k > 0 ? ", " : "");
+        layers_print_json(text, model->parts.items[k]);
+    }
+    text_append(text, "]}");
+}
