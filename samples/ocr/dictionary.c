@@ -88,6 +88,29 @@ static void add_entry(Dictionary *dictionary, const char *entry) {
     }
 }
 
+/* One space alone is an entry. Other blanks are slips, which are harmless after an entry or at the
+ * end; on a line between entries they may or may not have been a class. */
+static bool add_plain_entries(Dictionary *dictionary, char *rest, Failure *failure) {
+    for (char *line = take_line(&rest); line; line = take_line(&rest)) {
+        size_t length = strlen(line);
+        while (length > 0 && strchr(" \t", line[length - 1])) {
+            length--;
+        }
+        if (length > 0) {
+            line[length] = '\0';
+        }
+        if (length > 0 || strcmp(line, " ") == 0) {
+            add_entry(dictionary, line);
+        } else if (rest[strspn(rest, " \t\r\n")] != '\0') {
+            return FAIL(failure,
+                        "entry %d of the dictionary is only white space; remove that line, or "
+                        "leave one space on it",
+                        dictionary->count + 1);
+        }
+    }
+    return true;
+}
+
 /* Reads the items of a block sequence, which is how Paddle writes the list, into `out`. */
 static bool add_yaml_entries(Dictionary *dictionary, char *rest, char *out, Failure *failure) {
     for (const char *line = take_line(&rest); line; line = take_line(&rest)) {
@@ -119,12 +142,9 @@ bool dictionary_parse(const char *text, size_t bytes, Dictionary *dictionary, Fa
     }
     rest += strncmp(rest, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
     char *key = strstr(rest, YAML_KEY);
-    if (!key) {
-        for (const char *line = take_line(&rest); line; line = take_line(&rest)) {
-            add_entry(dictionary, line);
-        }
-    } else if (!add_yaml_entries(dictionary, key + strlen(YAML_KEY),
-                                 dictionary->storage + bytes + 1, failure)) {
+    if (!(key ? add_yaml_entries(dictionary, key + strlen(YAML_KEY),
+                                 dictionary->storage + bytes + 1, failure)
+              : add_plain_entries(dictionary, rest, failure))) {
         return false;
     }
     return dictionary->count > 0 || FAIL(failure, "the dictionary has no characters");

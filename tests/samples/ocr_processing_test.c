@@ -297,6 +297,7 @@ static void reads_dictionaries_as_people_have_them(void **state) {
     const char *texts[] = {
         "天\n'\n　\n",
         "\xEF\xBB\xBF天\r\n'\r\n\r\n　",
+        "天 \n'\t\n　 \n   \n",
         "PostProcess:\r\n  character_dict:\r\n  - 天\r\n  - ''''\r\n  - 　\r\n  name: CTC\r\n",
         "character_dict:\n- \"\\u5929\"\n- \"\\x27\"\n- '　'",
     };
@@ -311,6 +312,7 @@ static void reads_dictionaries_as_people_have_them(void **state) {
     }
     const char *faults[][2] = {{"\n", "no characters"},
                                {"a\n\xCC\xEC\n", "line 2 of the dictionary is not UTF-8"},
+                               {"a\n \n  \nb", "entry 3 of the dictionary is only white space"},
                                {"character_dict:\n- 'a", "malformed entry: - 'a"},
                                {"character_dict:\n- \"\\", "malformed"}};
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
