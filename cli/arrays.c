@@ -5,6 +5,7 @@
 
 #include "cli/process.h"
 #include "cli/run.h"
+#include "runtime/driver/convert.h"
 #include "runtime/driver/npz.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -81,4 +82,14 @@ int arrays_from_run(Context *context, const Options *options, Arrays *outputs) {
 
 const Array *arrays_find(Arrays arrays, const char *name) {
     return map_get(&arrays.by_name, name);
+}
+
+const Array *arrays_find_as(Arrays arrays, const char *name, Element element) {
+    Array *array = map_get(&arrays.by_name, name);
+    pdrt_error error = {0};
+    if (array && pdrt_tensor_convert((pdrt_tensor *)array->tensor, (pdrt_element)element, &error)) {
+        array->element = element;
+        array->data = array->tensor->data;
+    }
+    return array;
 }

@@ -27,6 +27,8 @@ Arrays arrays_read(Context *context, const char *path);
 int arrays_from_run(Context *context, const Options *options, Arrays *outputs);
 /* NULL if there is none. */
 const Array *arrays_find(Arrays arrays, const char *name);
+/* The same for arrays that were read, which get that element type where that is safe. */
+const Array *arrays_find_as(Arrays arrays, const char *name, Element element);
 
 /* They point to the results of a model that ran in this process. */
 Arrays arrays_of_outputs(Context *context, const pdrt_signature *signature,

@@ -22,7 +22,7 @@ static bool is_stack_of_inputs(const pdrt_tensor *array, const Port *port) {
 
 static pdrt_tensor find_array(const Module *module, const char *path, Arrays arrays,
                               const Port *port) {
-    const Array *array = arrays_find(arrays, port->name);
+    const Array *array = arrays_find_as(arrays, port->name, port->value->element);
     if (!array) {
         module_fail(module, "'%s' has no samples for the input '%s'", path, port->name);
     }

@@ -24,7 +24,7 @@
 #if defined(__clang__) && !defined(PDRT_IS_SANITIZED)
 #define PDRT_UNROLL PDRT_PRAGMA(clang loop unroll(full))
 #define PDRT_NO_UNROLL PDRT_PRAGMA(clang loop unroll(disable))
-#elif defined(__GNUC__) && !defined(PDRT_IS_SANITIZED)
+#elif defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(PDRT_IS_SANITIZED)
 #define PDRT_UNROLL PDRT_PRAGMA(GCC unroll 32)
 #define PDRT_NO_UNROLL PDRT_PRAGMA(GCC unroll 1)
 #else

@@ -241,7 +241,7 @@ class Building(Reports):
             "verify",
             *checked,
             CC="aarch64-linux-gnu-gcc",
-            CFLAGS="-O0",
+            CFLAGS="-O0 -Wall -Werror",
             LDFLAGS="",
             PDCC_RUNNER=runner,
         )
