@@ -4,7 +4,7 @@
 
 #include "passes/kernels.h"
 
-enum { LEAD_UNIT = 8 };
+enum { LEAD_UNIT = 8, MOST_TRIED = 1024 };
 
 static Window unit_window(Module *module) {
     const Dim *one = dim_constant(module, 1);
@@ -30,6 +30,38 @@ Layer layer_of(const Op *op, int64_t groups) {
     return layer;
 }
 
+typedef struct Trial {
+    const Atom *symbol;
+    int64_t value;
+} Trial;
+
+static void choose_symbol(const Atom *symbol, void *trial) {
+    ((Trial *)trial)->symbol = symbol;
+}
+
+static const Dim *try_value(const Atom *atom, void *state) {
+    const Trial *trial = state;
+    return atom == trial->symbol ? dim_constant(atom->dim->module, trial->value) : NULL;
+}
+
+/* At least max(dim, 0). The range of a difference, such as the padding ceil(h / 2) - floor(h / 2),
+ * is taken from opposite ends of h. The plan would pay for that in rows, so each h is tried. */
+static const Dim *upper_bound(const Dim *dim) {
+    const Dim *part = dim_max(dim, dim_constant(dim->module, 0));
+    Trial trial = {0};
+    dim_visit_symbols(part, choose_symbol, &trial);
+    if (!trial.symbol || trial.symbol->dim->most > MOST_TRIED || trial.symbol->dim->least < 0) {
+        return part;
+    }
+    int64_t most = 0;
+    for (trial.value = trial.symbol->dim->least; trial.value <= trial.symbol->dim->most;
+         trial.value++) {
+        const int64_t found = dim_substitute(dim, try_value, &trial)->most;
+        most = found > most ? found : most;
+    }
+    return dim_constant(dim->module, most);
+}
+
 /* How far the end of an output row can lie past the first input row that it reads. That is linear
  * in the row and in the image, so it is greatest at one end of each. */
 static const Dim *lead_of(const Layer *layer) {
@@ -43,10 +75,9 @@ static const Dim *lead_of(const Layer *layer) {
     const Dim *per_row = dim_subtract(output_row, dim_multiply(window->stride[0], input_row));
     const Dim *per_image = dim_subtract(dim_multiply(window->output[0], output_row),
                                         dim_multiply(extents[1], input_row));
-    const Dim *lead =
-        dim_add(output_row, dim_multiply(dim_max(window->padding[0], none), input_row));
+    const Dim *lead = dim_add(output_row, dim_multiply(upper_bound(window->padding[0]), input_row));
     lead = dim_add(
-        lead, dim_multiply(dim_max(dim_plus(window->output[0], -1), none), dim_max(per_row, none)));
+        lead, dim_multiply(dim_max(dim_plus(window->output[0], -1), none), upper_bound(per_row)));
     lead = dim_add(lead,
                    dim_multiply(dim_max(dim_plus(extents[0], -1), none), dim_max(per_image, none)));
     lead = dim_add(lead, dim_times(pixel, layer->lookahead));
