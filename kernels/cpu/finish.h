@@ -77,8 +77,11 @@ PDRT_INLINE void pdrt_tile_store(const pdrt_vector *sums, float *first, int64_t 
             partial[i / width] = sums[i];
         }
     }
+    if (direct) {
+        return;
+    }
     PDRT_NO_UNROLL
-    for (int64_t y = 0; y < height && !direct; y++) {
+    for (int64_t y = 0; y < height; y++) {
         pdrt_vector_store_first(first + y * stride + (width - 1) * PDRT_LANES, partial[y],
                                 last_lanes);
     }
