@@ -130,7 +130,7 @@ static const Flag flags[] = {
      "this CPU, any (emit's default), firmware, or a GPU"},
     {"--isa", "avx2|avx512|neon|none", FLAGS_TARGET, FLAG_STRING, AT(isa),
      "for native, in place of this CPU's best"},
-    {"--arch", "sm_80,sm_90", FLAGS_TARGET, FLAG_STRING, AT(architectures),
+    {"--arch", "sm_80,sm_90", FLAGS_TARGET | FLAGS_PROJECT, FLAG_STRING, AT(architectures),
      "for cuda, the GPUs; later ones use the last one's PTX"},
     {"--ram", "BYTES", FLAGS_BUDGET, FLAG_BYTES, AT(ram_budget),
      "for baremetal, the most that the arena may take, as in 64K"},
@@ -301,8 +301,9 @@ static void check_firmware(Context *context, const Options *options) {
 }
 
 static void check_cuda(Context *context, const Options *options) {
+    const bool config_chooses = options->command->flag_groups & FLAGS_PROJECT;
     if (options_target(options) != TARGET_CUDA) {
-        if (options->architectures) {
+        if (options->architectures && !config_chooses) {
             context_fail(context, "--arch is for --target cuda");
         }
         return;
@@ -360,6 +361,9 @@ Options options_parse(Context *context, const Command *command, int count, char 
                        .ram_budget = -1,
                        .flash_budget = -1};
     bool takes_flags = true;
+    for (int i = 0; i < count; i++) {
+        PUSH(context, &options.words, words[i]);
+    }
     for (int i = 0; i < count;) {
         if (takes_flags && string_equals(words[i], "--")) {
             takes_flags = false;

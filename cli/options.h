@@ -49,6 +49,7 @@ typedef struct Options {
     int64_t flash_budget;
     const char *output;
     bool is_shared;
+    Strings words;       /* all that follow the command's name */
     Strings model_words; /* MODEL, and the flags that decide what is compiled from it */
     bool wants_help;
     bool wants_version;

@@ -59,8 +59,34 @@ def install_config(envs: Any, config: Dict[str, Any]) -> None:
         envs.set_global_envs(config)
 
 
+def install_environment(envs: Any, config: Dict[str, Any], phase: str, kind: str) -> None:
+    """What PaddleRec's launcher tells a job of one process. Its own models ask for some."""
+    modes = config["mode"] if isinstance(config["mode"], list) else [config["mode"]]
+    runners = (
+        runner["name"]
+        for runner in config["runner"]
+        if runner["name"] in map(str, modes)
+        and runner["class"].lower() == kind
+        and phase in str(runner.get("phases") or phase)
+    )
+    envs.set_runtime_environs(
+        {
+            "PACKAGE_BASE": os.path.dirname(sys.modules["paddlerec"].__file__ or ""),
+            "workspace": config["workspace"],
+            "mode": next(runners, modes[0]),
+            "fleet_mode": "ps",
+            "train.trainer.trainer": "GeneralTrainer",
+            "train.trainer.executor_mode": kind,
+            "train.trainer.threads": 2,
+            "train.trainer.platform": envs.get_platform(),
+            "train.trainer.engine": "single",
+        }
+    )
+
+
 def watch_reads(envs: Any) -> None:
     get_global_env, open_file = envs.get_global_env, builtins.open
+    get_runtime_environ = envs.get_runtime_environ
     workspace = get_global_env("workspace")
 
     def watched_get(env_name: str, default_value: Any = None, namespace: Any = None) -> Any:
@@ -70,12 +96,16 @@ def watch_reads(envs: Any) -> None:
             keys_read.add("workspace")
         return value
 
+    def watched_environ(key: str) -> Any:
+        keys_read.update({key} & {"mode", "workspace"})
+        return get_runtime_environ(key)
+
     def watched_open(file: Any, mode: str = "r", *others: Any, **named: Any) -> Any:
         if isinstance(file, (str, os.PathLike)) and "r" in mode:
             files_read.add(os.fspath(file))
         return open_file(file, mode, *others, **named)
 
-    envs.get_global_env = watched_get
+    envs.get_global_env, envs.get_runtime_environ = watched_get, watched_environ
     builtins.open = watched_open
 
 
@@ -105,15 +135,17 @@ def summarise(results: Dict[str, Any]) -> List[List[str]]:
     return summaries
 
 
-def export(config_path: str, phase_name: str, is_infer: bool, output: str) -> None:
+def export(config_path: str, phase_name: str, kind: str, output: str) -> None:
     import yaml
     from paddle import fluid
     from paddlerec.core.utils import envs
 
     config = read_config(config_path)
     install_config(envs, config)
+    install_environment(envs, config, phase_name, kind)
+    is_infer = kind == "infer"
     (phase,) = (phase for phase in config["phase"] if phase["name"] == phase_name)
-    path = envs.workspace_adapter(phase["model"])
+    path = envs.os_path_adapter(envs.workspace_adapter(phase["model"]))
     folder = os.path.realpath(os.path.dirname(path))
     packages = [os.path.dirname(yaml.__path__[0]), os.path.dirname(fluid.__path__[0])]
     earlier_modules = set(sys.modules)
@@ -159,7 +191,7 @@ def run() -> int:
         print(sys.executable, "cannot import PaddleRec 1.8:", error, file=sys.stderr)
         return 1
     try:
-        export(config_path, phase_name, kind == "infer", output)
+        export(config_path, phase_name, kind, output)
     except Exception:
         traceback.print_exc()
         return 1

@@ -40,7 +40,8 @@ static void assign(Context *context, const Options *options, SourceVariable *var
         fits = fits && extent >= 0 && (extent == 0 || count <= INT64_MAX / extent);
         count = fits ? count * extent : 0;
     }
-    if (!fits || count != array->count) {
+    const bool is_cut = variable->first_length > count && variable->first_length == array->count;
+    if (!fits || (count != array->count && !is_cut)) {
         context_fail(context, "%s gives %s as %s, but %s declares %s%s", options->startup,
                      variable->name, array->type, options->model,
                      element_long_name(variable->element),

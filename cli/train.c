@@ -8,6 +8,7 @@
 
 #include "cli/model.h"
 #include "cli/progress.h"
+#include "cli/project_gpus.h"
 #include "cli/project_programs.h"
 #include "cli/project_weights.h"
 #include "cli/startup.h"
@@ -185,6 +186,8 @@ static void compile_network(Context *context, void *argument) {
     options.name = ENGINE_NAME;
     options.model = network->phase->model;
     options.startup = programs->startup;
+    options.target = runner->uses_gpu ? "cuda" : NULL;
+    options.uses_blas &= !runner->uses_gpu;
     options.frontend.trains = runner->trains;
     options.frontend.fetches = list_fetches(context, network, runner->trains);
 
@@ -204,6 +207,7 @@ static void compile_network(Context *context, void *argument) {
     }
     Module *module = frontend_import(context, program, &options.frontend);
     module_verify(module);
+    module->target = options_target(&options);
     network->engine = load_module(build, module, &options, build->owner);
 }
 
@@ -288,6 +292,12 @@ static Plan *prepare_plans(Context *context, const Options *options, const Confi
                            Job *job) {
     Plan *plans = NEW_ARRAY(context, Plan, config->runners.count);
     const char *init_from = options->init_from;
+    if (config->gpus.count > 0) {
+        context_set_place(context,
+                          string_printf(context, "%s: 'device' is gpu", config->gpus_place));
+        cuda_toolkit_find(context, cuda_architectures(context, options->architectures));
+        context_set_place(context, NULL);
+    }
     EACH(i, config->runners) {
         const Runner *runner = &config->runners.items[i];
         plans[i] = (Plan){options,
@@ -308,11 +318,27 @@ static Plan *prepare_plans(Context *context, const Options *options, const Confi
     return plans;
 }
 
+typedef struct Project {
+    const Options *options;
+    const Config *config;
+} Project;
+
+/* Before there are ranks, so that a mistake is reported once. */
+static void rehearse(Context *context, void *argument) {
+    const Project *project = argument;
+    prepare_plans(context, project->options, project->config, NULL);
+}
+
 /* A rank that fails just exits, and mpirun then ends the others. */
 static int run(Context *context, const Options *options) {
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size fails the write, which tidies up */
     const Config *config =
-        config_parse(context, options->model, file_read(context, options->model));
+        config_parse(context, options->model, document_read(context, options->model));
+    project_select_gpus(context, config);
+    if (project_needs_ranks(config)) {
+        scope_run(context, rehearse, &(Project){options, config});
+        project_start_ranks(context, options, config);
+    }
     Job *job = NEW(context, Job);
     *job = (Job){.seed = options->frontend.seed, .resumes = options->resumes};
     pdrt_error error = {0};
@@ -339,11 +365,18 @@ static int run(Context *context, const Options *options) {
     return EXIT_DONE;
 }
 
+static void check(Context *context, const Options *options) {
+    if (options->frontend.uses_int8) {
+        context_fail(context, "--int8 does not apply to train; quantise the model that it saves");
+    }
+}
+
 const Command command_train = {
     .name = "train",
     .arguments = "CONFIG.yaml",
     .summary = "Runs a PaddleRec project: trains, saves and evaluates",
     .example = "pdcc train config.yaml --python venv/bin/python",
     .flag_groups = FLAGS_PROJECT | FLAGS_LEVEL,
+    .check = check,
     .run = run,
 };

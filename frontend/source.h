@@ -41,6 +41,8 @@ typedef struct SourceVariable {
     bool is_complex; /* such a type, which ops may still compute with: see complex.h */
     Integers shape;  /* -1 where unknown */
     int lod_levels;
+    /* If not 0, it starts as a vector this long, and the first step cuts it to `shape`. */
+    int64_t first_length;
     /* Set by source_read_weights: the elements, aligned. `element` and `shape` then describe the
      * stored tensor. */
     const void *data;

@@ -38,11 +38,12 @@ struct Batches {
 static void report_strangers(Batches *batches, Batch *batch, Origin origin) {
     const Strings strangers = batches->parser.strangers;
     while (batches->options.warns && batches->reported_strangers < strangers.count) {
+        const char *name = strangers.items[batches->reported_strangers++];
         const char *warning = string_printf(
             batches->arena,
-            "%s:%" PRId64 ": the slot '%s' is ignored, since the dataset '%s' does not name it",
-            origin.path, origin.line, strangers.items[batches->reported_strangers++],
-            batches->options.dataset->name);
+            "%s:%" PRId64 ": the slot '%s' is ignored, since the dataset '%s' does not name it%s",
+            origin.path, origin.line, name, batches->options.dataset->name,
+            batches->reported_strangers == MOST_STRANGERS ? "; any others go unlisted" : "");
         PUSH(batches->arena, &batch->warnings, warning);
     }
 }

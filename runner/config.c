@@ -25,6 +25,7 @@
     "distribute_strategy trainer_class " HOOK_KEYS
 
 enum { DEFAULT_SHUFFLE_BYTES = 64000000, MOST_DENSE_VALUES = 1 << 24, MOST_THREADS = 1 << 16 };
+enum { MOST_GPUS = 1024 };
 
 typedef struct Sections {
     const char *kind;
@@ -48,6 +49,11 @@ static const char *place_of(const Section *section, const char *key) {
 static const char *required_text(const Section *section, const char *key) {
     section_require(section, key);
     return section_text(section, key);
+}
+
+static const char *required_path(const Section *section, const char *key) {
+    section_require(section, key);
+    return section_path(section, key);
 }
 
 static void warn(const Parser *parser, const Section *section, const char *key,
@@ -144,7 +150,7 @@ static void read_slots(const Section *section, const char *key, Dataset *dataset
 static Dataset read_dataset(const Section *section) {
     Dataset dataset = {.name = section_text(section, "name"),
                        .place = place_of(section, "data_path"),
-                       .path = required_text(section, "data_path"),
+                       .path = required_path(section, "data_path"),
                        .padding = section_integer(section, "padding", 0, INT64_MIN, INT64_MAX),
                        .drops_last = section_switch(section, "drop_last")};
     section_require(section, "batch_size");
@@ -200,7 +206,7 @@ static Phase read_phase(const Parser *parser, const Section *section) {
     }
     Phase phase = {.name = section_text(section, "name"),
                    .place = place_of(section, "model"),
-                   .model = required_text(section, "model")};
+                   .model = required_path(section, "model")};
     const char *dataset = required_text(section, "dataset_name");
     phase.dataset = read_dataset(find_section(&parser->datasets, dataset, section, "dataset_name"));
     phase.threads = (int)section_integer(section, "thread_num", 1, 1, MOST_THREADS);
@@ -257,20 +263,81 @@ static void refuse_hooks(const Section *section) {
     }
 }
 
-static void check_device(const Parser *parser, const Section *section) {
+/* Returns whether it is a GPU. */
+static bool read_device(const Section *section) {
     const char *device = section_text(section, "device");
-    if (device && strcasecmp(device, "gpu") == 0) {
-        warn(parser, section, "device", "'device' is gpu, but pdcc train runs on the CPU");
-    } else if (device && strcasecmp(device, "cpu") != 0) {
+    if (device && strcasecmp(device, "gpu") != 0 && strcasecmp(device, "cpu") != 0) {
         section_fail(section, section_line(section, "device"),
                      "'device' must be cpu or gpu, not '%s'", device);
+    }
+    return device && strcasecmp(device, "gpu") == 0;
+}
+
+/* A runner that infers uses only the first. */
+static Gpus read_gpus(const Section *section, bool trains) {
+    const Strings words = section_names(section, "selected_gpus");
+    bool is_selected[MOST_GPUS] = {false};
+    Gpus gpus = {0};
+    EACH(i, words) {
+        char *end = NULL;
+        const long gpu = strtol(words.items[i], &end, 10);
+        if (*end || end == words.items[i] || gpu < 0 || gpu >= MOST_GPUS || is_selected[gpu]) {
+            section_fail(section, section_line(section, "selected_gpus"),
+                         "'selected_gpus' takes distinct numbers, as in \"0,1\", not '%s'",
+                         words.items[i]);
+        }
+        is_selected[gpu] = true;
+        if (trains || i == 0) {
+            PUSH(section->context, &gpus, (int)gpu);
+        }
+    }
+    if (gpus.count == 0) {
+        PUSH(section->context, &gpus, 0);
+    }
+    return gpus;
+}
+
+/* A process chooses its GPUs once, so the first runner to want any chooses for all. */
+static void share_gpus(const Parser *parser, const Runner *runner) {
+    Config *config = parser->config;
+    const Section *section = map_get(&parser->runners.by_name, runner->name);
+    const Gpus gpus = read_gpus(section, runner->trains);
+    const bool has_chosen = node_get(section->node, "selected_gpus") != NULL;
+    const char *key = has_chosen ? "selected_gpus" : "device";
+    if (config->gpus.count == 0) {
+        config->gpus = gpus;
+        config->gpus_place = place_of(section, key);
+    }
+    if (!runner->trains && has_chosen && gpus.items[0] != config->gpus.items[0]) {
+        warn(parser, section, key,
+             string_printf(parser->context, "%s runs on GPU %d, which %s selects for the job",
+                           section->title, config->gpus.items[0], config->gpus_place));
+    }
+    if (runner->trains &&
+        (gpus.count != config->gpus.count ||
+         memcmp(gpus.items, config->gpus.items, (size_t)gpus.count * sizeof(int)) != 0)) {
+        section_fail(section, section_line(section, key),
+                     "%s wants other GPUs than %s selects; run it as a job of its own",
+                     section->title, config->gpus_place);
+    }
+}
+
+/* Runners that train choose first. */
+static void choose_gpus(const Parser *parser) {
+    for (int trains = 1; trains >= 0; trains--) {
+        EACH(i, parser->config->runners) {
+            const Runner *runner = &parser->config->runners.items[i];
+            if (runner->uses_gpu && runner->trains == trains) {
+                share_gpus(parser, runner);
+            }
+        }
     }
 }
 
 static Saving read_saving(const Section *section, const char *kind) {
     const char *interval = string_printf(section->context, "save_%s_interval", kind);
     const char *path = string_printf(section->context, "save_%s_path", kind);
-    return (Saving){section_text(section, path),
+    return (Saving){section_path(section, path),
                     section_integer(section, interval, -1, INT32_MIN, INT64_MAX)};
 }
 
@@ -301,11 +368,11 @@ static Runner read_runner(const Parser *parser, const Section *section) {
                      .place = place_of(section, "init_model_path"),
                      .trains = read_class(section)};
     refuse_hooks(section);
-    check_device(parser, section);
+    runner.uses_gpu = read_device(section);
     read_phases(parser, section, &runner);
     runner.print_interval = section_integer(section, "print_interval", 20, 1, INT64_MAX);
-    runner.init_model_path = section_text(section, "init_model_path");
-    runner.dump_path = section_text(section, "runner_result_dump_path");
+    runner.init_model_path = section_path(section, "init_model_path");
+    runner.dump_path = section_path(section, "runner_result_dump_path");
     if (!runner.trains) {
         return runner;
     }
@@ -392,5 +459,6 @@ const Config *config_parse(Context *context, const char *path, Bytes contents) {
             &parser, find_section(&parser.runners, modes.items[i], &parser.top, "mode"));
         PUSH(context, &config->runners, runner);
     }
+    choose_gpus(&parser);
     return config;
 }

@@ -44,6 +44,7 @@ typedef struct Runner {
     const char *name;
     const char *place;
     bool trains;
+    bool uses_gpu;
     VECTOR(Phase) phases;
     int64_t epochs;
     int64_t print_interval;
@@ -56,10 +57,14 @@ typedef struct Runner {
     Strings inference_fetches;
 } Runner;
 
+typedef VECTOR(int) Gpus;
+
 typedef struct Config {
     const char *path;
     const Node *root;
     VECTOR(Runner) runners; /* those of `mode`, in its order */
+    Gpus gpus;              /* of the whole job, with a process for each */
+    const char *gpus_place;
     Strings warnings;
 } Config;
 

@@ -2,13 +2,14 @@
 #include "runner/document.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <yaml.h>
 
 #include "support/map.h"
 #include "support/text.h"
 
 /* Merges can multiply a short text, so their total is limited. */
-enum { MOST_DEPTH = 64, MOST_MERGED_ENTRIES = 100000, MOST_DOCUMENT_BYTES = 16 << 20 };
+enum { MOST_DEPTH = 64, MOST_MERGED_ENTRIES = 100000, MOST_DOCUMENT_BYTES = 1 << 20 };
 
 typedef struct Reader {
     Context *context;
@@ -204,12 +205,18 @@ static const Node *read_node(Reader *reader, int depth) {
     return node;
 }
 
+Bytes document_read(Context *context, const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > MOST_DOCUMENT_BYTES) {
+        context_fail(context,
+                     "%s is too large to be a config: it has %jd bytes, and the limit is %d MiB",
+                     path, (intmax_t)status.st_size, MOST_DOCUMENT_BYTES >> 20);
+    }
+    return file_read(context, path);
+}
+
 const Node *document_parse(Context *context, const char *path, Bytes contents) {
     static const unsigned char byte_order_mark[] = {0xEF, 0xBB, 0xBF};
-    if (contents.size > MOST_DOCUMENT_BYTES) {
-        context_fail(context, "%s is too large to be a config: it has %zu bytes", path,
-                     contents.size);
-    }
     if (contents.size >= 3 && memcmp(contents.data, byte_order_mark, 3) == 0) {
         contents = (Bytes){contents.data + 3, contents.size - 3};
     }

@@ -25,6 +25,9 @@ struct Node {
     Digest digest;              /* of the content, whatever its layout and comments */
 };
 
+/* The contents of a file. One that is too large for a document is refused unread. */
+Bytes document_read(Context *context, const char *path);
+
 /* `path` is for messages. An empty document gives a null node. */
 const Node *document_parse(Context *context, const char *path, Bytes contents);
 

@@ -11,7 +11,7 @@
 #include "support/file.h"
 #include "support/text.h"
 
-enum { READ_BYTES = 256 * 1024, LONGEST_LINE = 64 << 20 };
+enum { READ_BYTES = 256 * 1024, LONGEST_LINE = 16 << 20 };
 
 /* A line in the shuffle's buffer. */
 typedef struct Held {
@@ -152,13 +152,29 @@ static void open_stream(Lines *lines) {
     lines->has_read_all = false;
 }
 
+/* By the first bytes of a file, once it is unpacked. */
+static void check_is_text(const Lines *lines) {
+    static const char *const mistakes[][2] = {
+        {"version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
+        {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
+        {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
+    };
+    const char *mistake = memchr(lines->buffer, 0, lines->end < 512 ? lines->end : 512)
+                              ? "not text; unpack any archive, and compress only with gzip"
+                              : NULL;
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+        const size_t length = strlen(mistakes[i][0]);
+        const bool matches = lines->end >= length && !memcmp(lines->buffer, mistakes[i][0], length);
+        mistake = matches ? mistakes[i][1] : mistake;
+    }
+    if (mistake) {
+        context_fail(lines->context, "'%s' is %s", current_path(lines), mistake);
+    }
+}
+
 static void read_more(Lines *lines) {
     const size_t kept = lines->end - lines->begin;
     const char *unread = lines->buffer + lines->begin;
-    if (kept > LONGEST_LINE) {
-        context_fail(lines->context, "%s:%" PRId64 ": this line is longer than %d bytes",
-                     current_path(lines), lines->cursor.line + 1, LONGEST_LINE);
-    }
     if (kept > lines->capacity / 2) {
         lines->capacity *= 2;
         lines->buffer = NEW_ARRAY(lines->context, char, lines->capacity);
@@ -172,6 +188,9 @@ static void read_more(Lines *lines) {
     lines->end = kept + (size_t)(got > 0 ? got : 0);
     lines->has_read_all = got <= 0;
     lines->compression = (double)gzoffset(lines->stream) / ((double)gztell(lines->stream) + 1);
+    if (lines->cursor.offset == 0 && kept == 0) {
+        check_is_text(lines);
+    }
 }
 
 static void consume(Lines *lines, size_t length) {
@@ -200,13 +219,20 @@ static bool peek(Lines *lines, Line *line) {
         const size_t unread = lines->end - lines->begin;
         const char *newline = memchr(text, '\n', unread);
         const size_t length = newline ? (size_t)(newline - text) : unread;
+        if (length > LONGEST_LINE) {
+            context_fail(lines->context,
+                         "%s:%" PRId64 ": this line is longer than the limit of %d MiB; each row "
+                         "must end with LF or CRLF",
+                         current_path(lines), lines->cursor.line + 1, LONGEST_LINE >> 20);
+        }
         if (!newline && !lines->has_read_all) {
             read_more(lines);
         } else if (unread == 0) {
             close_stream(lines);
             lines->earlier_bytes += lines->files[lines->cursor.file].bytes;
             lines->cursor = (Cursor){.file = lines->cursor.file + 1};
-        } else if (lines->cursor.offset == 0 && length >= 3 && !memcmp(text, byte_order_mark, 3)) {
+        } else if (length >= 3 && !memcmp(text, byte_order_mark, 3)) {
+            /* Files that were joined have one on a later line too. */
             lines->begin += 3;
             lines->cursor.offset += 3;
         } else if (is_blank(text, length)) {

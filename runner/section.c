@@ -154,6 +154,15 @@ const char *section_text(const Section *section, const char *key) {
     return text.length > 0 ? text_string(&text) : NULL;
 }
 
+const char *section_path(const Section *section, const char *key) {
+    const char *text = section_text(section, key);
+    char *path = text ? COPY_ARRAY(section->context, char, text, strlen(text) + 1) : NULL;
+    for (char *at = path; at && (at = strchr(at, '\\'));) {
+        *at = '/';
+    }
+    return path;
+}
+
 Strings section_names(const Section *section, const char *key) {
     const Node *value = node_get(section->node, key);
     if (!value || value->kind != NODE_LIST) {

@@ -25,6 +25,8 @@ void section_require(const Section *section, const char *key);
 
 /* NULL if the key is absent or its text is empty. */
 const char *section_text(const Section *section, const char *key);
+/* The same, with slashes for backslashes, as in PaddleRec. */
+const char *section_path(const Section *section, const char *key);
 /* From a list, or from text that spaces or commas divide. */
 Strings section_names(const Section *section, const char *key);
 int64_t section_integer(const Section *section, const char *key, int64_t absent, int64_t least,

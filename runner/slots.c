@@ -8,7 +8,7 @@
 #include "runner/numbers.h"
 #include "support/text.h"
 
-enum { MOST_STRANGERS = 16, MOST_BYTES_SHOWN = 60, PREFIX_WORDS = 2, MARGIN = 8 * PREFIX_WORDS };
+enum { MOST_BYTES_SHOWN = 60, PREFIX_WORDS = 2, MARGIN = 8 * PREFIX_WORDS };
 
 /* How to know the tokens of one slot, which start with its name and a colon. */
 struct SlotPrefix {
@@ -88,7 +88,7 @@ void rows_truncate(Rows *rows, int slot_count, int64_t count) {
 }
 
 static bool is_space(char character) {
-    return character == ' ' || character == '\t' || character == '\r';
+    return character == ' ' || character == '\t';
 }
 
 static const char *token_end(const char *at) {
@@ -213,6 +213,12 @@ static const char *finish_row(const SlotParser *parser, Column *columns, int64_t
 
 const char *slots_parse_line(SlotParser *parser, const char *line, size_t length, Rows *rows) {
     static const char spaces[MARGIN + 1] = "                ";
+    while (length > 0 && (line[length - 1] == '\r' || is_space(line[length - 1]))) {
+        length--;
+    }
+    if (length > 0 && memchr(line, '\r', length)) {
+        return "a carriage return lies inside this line; each row must end with LF or CRLF";
+    }
     reserve_row(parser, rows);
     parser->line.length = 0;
     text_append_bytes(&parser->line, line, length);

@@ -6,6 +6,8 @@
 #include "support/text.h"
 #include "support/vector.h"
 
+enum { MOST_STRANGERS = 16 };
+
 typedef struct Slot {
     const char *name;
     bool is_dense; /* its values are floats rather than int64 ids */

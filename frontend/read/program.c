@@ -123,6 +123,23 @@ static void check_is_program(Context *context, const char *path) {
     }
 }
 
+/* layers.auc leaves room for a count of steps, which an op without a window then drops. */
+static void note_first_lengths(const SourceBlock *block) {
+    static const char *const slots[] = {"StatPos", "StatNeg"};
+    EACH(i, block->ops) {
+        const SourceOp *op = block->ops.items[i];
+        for (size_t k = 0; string_equals(op->type, "auc") && k < COUNT_OF(slots); k++) {
+            const Strings names = source_slot(&op->inputs, slots[k]);
+            SourceVariable *counts =
+                names.count == 1 ? source_find_variable(block, names.items[0]) : NULL;
+            if (counts && counts->shape.count == 2 && counts->shape.items[0] == 1 &&
+                counts->shape.items[1] > 0 && counts->shape.items[1] < INT64_MAX) {
+                counts->first_length = counts->shape.items[1] + 1;
+            }
+        }
+    }
+}
+
 SourceProgram *source_read(Context *context, const char *path) {
     SourceProgram *program = NEW(context, SourceProgram);
     program->path = find_program(context, string_copy(context, path, strlen(path)));
@@ -133,6 +150,9 @@ SourceProgram *source_read(Context *context, const char *path) {
         program_desc_read(context, contents, program);
     } else {
         pir_read(context, contents, program);
+    }
+    EACH(i, program->blocks) {
+        note_first_lengths(program->blocks.items[i]);
     }
     context_set_place(context, outer_place);
     return program;

@@ -199,6 +199,15 @@ static bool is_instance(Integers stored, Integers declared) {
     return matches;
 }
 
+/* What was saved before the first step is read as that step would leave it. */
+static Description cut_to_declaration(const SourceVariable *variable, Description stored) {
+    if (variable->first_length > 0 && stored.shape.count == 1 &&
+        stored.shape.items[0] == variable->first_length) {
+        stored.shape = variable->shape;
+    }
+    return stored;
+}
+
 /* Paddle's own ops add and drop extents of one in their state. Tools that halve or quantise
  * weights leave the declared type alone, so only integers of 32 bits and more exclude floats. */
 static void check_declaration(Context *context, const char *path, const SourceVariable *variable,
@@ -271,10 +280,11 @@ static const void *take_elements(TensorFile *file, const Description *stored) {
 
 void tensor_adopt(Context *context, const char *path, SourceVariable *variable, const VarType *type,
                   Integers shape, Bytes elements) {
-    const Description stored = {type, shape, elements.size / (size_t)type->stored_size};
+    const Description stored = cut_to_declaration(
+        variable, (Description){type, shape, elements.size / (size_t)type->stored_size});
     check_declaration(context, path, variable, &stored);
     var_type_declare(type, variable);
-    variable->shape = shape;
+    variable->shape = stored.shape;
     unsigned char *data = context_allocate(context, stored.count, element_size(type->element));
     if (elements.size > 0) {
         memcpy(data, elements.data, elements.size);
@@ -291,7 +301,7 @@ void tensor_file_read(TensorFile *file, SourceVariable *variable) {
     }
     file->variable = variable->name;
     skip_preamble(file, variable->kind);
-    const Description stored = take_description(file);
+    const Description stored = cut_to_declaration(variable, take_description(file));
     if (variable->kind == SOURCE_TENSOR) {
         check_declaration(file->context, file->path, variable, &stored);
         var_type_declare(stored.type, variable);

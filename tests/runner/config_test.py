@@ -1,5 +1,7 @@
 """What pdcc train says of a config that it cannot run. Nothing here gets as far as compiling."""
 
+import os
+import shutil
 import unittest
 import uuid
 
@@ -30,6 +32,8 @@ MISTAKES = [
     ("counts:3", "user:3", ":8: the slot 'user' is named twice"),
     (SLOTS, "  data_converter: reader.py\n", ":8: 'data_converter' cannot work without Python"),
     ("device: cpu", "startup_class_path: a.py", ":30: 'startup_class_path' cannot work without"),
+    ("device: cpu", "device: tpu", ":30: 'device' must be cpu or gpu"),
+    ("device: cpu", "device: gpu\n  selected_gpus: 0,0", ":31: 'selected_gpus' takes distinct"),
     ("class: train", "class: local_cluster_train", ":29: 'class' must be train or infer.* mpirun"),
     ('workspace: "."', "workspace: paddlerec.models.rank.dnn", ":1: 'workspace' names the package"),
     ("  batch_size: 8", "\tbatch_size: 8", ":5: this line is indented with a tab"),
@@ -61,6 +65,7 @@ class ConfigTest(ProjectTest):
             (b"runner:\n  train_data_dir: data\nhyper_parameters: {}", "2.x.*training.pdmodel"),
             (b"", "no PaddleRec config"),
             (b"a: 1\nb: \xff", "config.yaml:2: .*UTF-8"),
+            (b" " * (2**20 + 1), "too large to be a config: .* the limit is 1 MiB"),
             (b"a: 1\n---\nb: 2", "config.yaml:2: a second document"),
         ):
             (self.scratch / "config.yaml").write_bytes(text)
@@ -68,11 +73,23 @@ class ConfigTest(ProjectTest):
         self.refuses("no CONFIG is given", "train", status=2)
 
     def test_doubtful_keys_are_warned_of(self) -> None:
-        self.edit("device: cpu", "device: gpu\n  word_counts: a\n  epochs: 1", "/train", "/none")
+        self.edit("device: cpu", "device: cpu\n  word_counts: a\n  epochs: 1", "/train", "/none")
         log = self.train(status=1)
-        self.assertIn("warning: config.yaml:30: 'device' is gpu", log)
         self.assertRegex(log, "warning: config.yaml:31: .* unknown key 'word_counts', which only")
         self.assertIn("warning: config.yaml:33: this 'epochs' replaces the one on line 32", log)
+
+    def test_gpus_that_cannot_be_had_are_named(self) -> None:
+        def refusal(**variables: str) -> str:
+            return self.train(status=1, env={**os.environ, **variables})
+
+        self.edit("device: cpu", 'device: gpu\n  selected_gpus: "2,0"')
+        self.assertIn(":31: there is no GPU 2, since", refusal(CUDA_VISIBLE_DEVICES="4,5"))
+        visible = {"CUDA_VISIBLE_DEVICES": "0,1,2"}
+        self.assertRegex(refusal(CUDACXX="./nvcc", **visible), ":31: 'device' is gpu: .*nvcc")
+        (self.scratch / "cp").symlink_to(shutil.which("cp") or "")
+        self.assertIn(":31: 2 GPUs need Open MPI", refusal(CUDACXX="cp", PATH=".", **visible))
+        self.edit("class: infer\n  device: cpu", "class: train\n  device: gpu\n  epochs: 1")
+        self.assertIn(":47: the runner 'judge' wants other GPUs than config.yaml:31", refusal())
 
     def test_python_is_needed_only_when_the_model_changes(self) -> None:
         def exports() -> int:

@@ -67,16 +67,42 @@ class TrainingTest(ProjectTest):
         self.edit(
             "workspace:", "debug: &rows {batch_size:\t8}\nworkspace:", "[learning]", "learning"
         )
+        self.edit('"{workspace}/data/train"', "data\\train")
         config, part = self.scratch / "config.yaml", self.scratch / PART
         config.write_bytes(windows(config.read_bytes()))
-        packed = gzip.compress(windows(part.read_bytes().replace(b" ", b"\t ") + b"\n"))
+        joined = part.read_bytes().replace(b" ", b"\t ").splitlines(keepends=True)
+        packed = gzip.compress(b"".join(windows(line + b"\n") for line in joined))
         part.write_bytes(packed)
         self.train()
         self.assert_same_variables(
             self.scratch / "increment/2", self.recorded / "plain/saved/increment/2"
         )
         part.write_bytes(packed[:-200])
-        self.assertRegex(self.train(status=1), r"part-1:\d\d: the gzip data is damaged")
+        self.assertRegex(self.train(status=1), r"part-1:\d+: the gzip data is damaged")
+
+    def test_files_that_are_not_rows_are_named(self) -> None:
+        for contents, message in (
+            ("click:1\n".encode("utf-16"), "' is UTF-16 text"),
+            (b"version https://git-lfs.github.com/spec/v1\n", "' is a Git LFS pointer"),
+            (gzip.compress(b"part-1".ljust(512, b"\0")), "' is not text; unpack any archive"),
+            (gzip.compress(b"\n" + b"a" * 2**24 + b":1", 1), ":2: .* the limit of 16 MiB"),
+        ):
+            (self.scratch / PART).write_bytes(contents)
+            self.assertRegex(self.train(status=1), "part-1" + message)
+
+    def test_paths_may_hold_any_text(self) -> None:
+        folder = "点击 'rows' \"$(id)\""
+        (self.scratch / folder).mkdir()
+        for name in ("data", "model.py"):
+            (self.scratch / name).rename(self.scratch / folder / name)
+        self.edit('"."', json.dumps(folder, ensure_ascii=False))
+        self.edit("checkpoint_path: increment", 'checkpoint_path: "{workspace}/增量"')
+        self.train("--log", "log")
+        self.assertIn(f"{folder}/增量/2", [event["path"] for event in self.events("save")])
+        self.assert_same_variables(
+            self.scratch / folder / "增量/2", self.recorded / "plain/saved/increment/2"
+        )
+        self.assertIn(f'resume from: "{folder}/增量/2"', self.train("--resume"))
 
     def test_the_last_short_batch_is_kept_unless_dropped(self) -> None:
         self.edit("batch_size: 8", "batch_size: 40", "epochs: 3", "epochs: 1")

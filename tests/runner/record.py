@@ -26,7 +26,8 @@ HERE = Path(__file__).resolve().parent
 VARIANTS = {
     "plain": {},
     "classes": {"metric_classes: false": "metric_classes: true"},
-    "dropout": {"dropout: 0": "dropout: 0.25"},
+    "dropout": {"dropout: 0": "dropout: 0.25", "window: 3": "window: 0"},
+    "cumulative": {"window: 3": "window: 0"},
 }
 LOGGED = re.compile(r"\[Train\]|\[Infer\]|save epoch|done, use|load persistables|Dump run|^ *\[")
 random = np.random.RandomState(5)
@@ -130,6 +131,7 @@ def record(variant: str, project: Path, output: Path) -> None:
 
 
 def printed_arrays() -> List[Any]:
+    random.seed(6)
     reals = [[0.5], [1], [0], [-0.0, 2], [1 / 3], [0.1, 0.25], [1e-5], [1.5e-7, 2], [123456789.0]]
     reals += [[0.00012345678912], [16777217.5], [0.999999999], [1, 2000], [1e-30, 1e30], [-1.5, 10]]
     reals += [[np.nan], [np.nan, 1.25], [-np.inf, 1], [1e-5, np.inf], [], [[1, 2.5], [-3, 4]]]

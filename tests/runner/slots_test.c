@@ -57,6 +57,8 @@ static void test_rows_append_and_are_padded(void **state) {
 static void test_bad_lines_append_nothing(void **state) {
     static const char *const cases[][2] = {
         {"click:1 word", "expected SLOT:VALUE, found 'word'"},
+        {"click:1\rclick:0\r",
+         "a carriage return lies inside this line; each row must end with LF or CRLF"},
         {":1", "expected SLOT:VALUE, found ':1'"},
         {"\x1b[2J", "expected SLOT:VALUE, found '\\x1b[2J'"},
         {"click:", "the slot 'click' needs an int64, not ''"},

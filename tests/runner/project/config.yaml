@@ -21,7 +21,7 @@ hyper_parameters:
   vocabulary: 40
   dropout: 0
   metric_classes: false
-
+  window: 3
 mode: [trainer, judge]
 
 runner:

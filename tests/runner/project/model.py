@@ -16,6 +16,7 @@ class Model(ModelBase):
     def net(self, inputs: Any, is_infer: bool = False) -> None:
         counts, click, *slots = inputs
         table = {"size": [setting("vocabulary"), 4], "is_sparse": True, "param_attr": "table"}
+        table["is_distributed"] = envs.get_fleet_mode().upper() == "PSLIB"
         pooled = [layers.sequence_pool(layers.embedding(slot, **table), "sum") for slot in slots]
         hidden = layers.fc(layers.concat([*pooled, counts], 1), 8, act="tanh")
         if setting("dropout"):
@@ -29,5 +30,6 @@ class Model(ModelBase):
             results["recall"] = metrics.RecallK(chances, click, k=1)
             results["precision"] = metrics.PrecisionRecall(chances, click, 2)
         else:
-            auc, recent, _ = layers.auc(chances, click, num_thresholds=200, slide_steps=3)
+            window = setting("window")
+            auc, recent, _ = layers.auc(chances, click, num_thresholds=200, slide_steps=window)
             results.update(BATCH_AUC=recent, AUC=auc)
