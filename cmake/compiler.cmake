@@ -24,7 +24,6 @@ target_link_libraries(pdcc_codegen PUBLIC pdcc_ir PRIVATE pdcc_runtime)
 
 # What pdcc train runs. From pdcc_train it takes only the parts that need no model.
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pdcc_library(runner)
 target_compile_definitions(pdcc_runner PRIVATE _FILE_OFFSET_BITS=64)
 target_link_libraries(pdcc_runner PUBLIC pdcc_support pdcc_train PRIVATE PkgConfig::YAML PkgConfig::ZLIB)

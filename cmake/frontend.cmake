@@ -1,6 +1,7 @@
 # The frontend: the readers of saved programs and the importers of their ops.
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(schema_directory ${PROJECT_BINARY_DIR}/schema)
@@ -16,7 +17,7 @@ target_include_directories(pdcc_schema SYSTEM PUBLIC ${schema_directory})
 target_link_libraries(pdcc_schema PUBLIC PkgConfig::PROTOBUF_C)
 
 pdcc_library(frontend)
-target_link_libraries(pdcc_frontend PUBLIC pdcc_ir PRIVATE pdcc_schema PkgConfig::JANSSON)
+target_link_libraries(pdcc_frontend PUBLIC pdcc_ir PRIVATE pdcc_schema PkgConfig::JANSSON PkgConfig::ZLIB)
 
 # importer_families.h has a line FAMILY(name) for each frontend/ops/name.c.
 file(GLOB family_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/frontend/ops/*.c)

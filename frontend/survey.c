@@ -13,6 +13,8 @@ typedef struct Surveyor {
     Map importers;
     Map listed; /* as unsupported */
     Map user_ops;
+    Map outputs; /* by the name of a saved output, that of its variable */
+    Map fed;
     bool *is_written;
     bool *is_read_first;
     Strings read_first; /* the names of those, in order */
@@ -55,14 +57,10 @@ static const char *suggest_names(const Flow *flow, const char *name) {
 }
 
 /* A name is that of a saved output, or else of a variable of the main block. */
-static FlowVariable *find_variable(const Flow *flow, const char *flag, const char *name) {
-    const char *variable_name = name;
-    EACH(i, flow->program->fetches) {
-        if (string_equals(flow->program->fetches.items[i].name, name)) {
-            variable_name = flow->program->fetches.items[i].variable;
-        }
-    }
-    FlowVariable *variable = flow_find(flow, flow->main->source, variable_name);
+static FlowVariable *find_variable(const Surveyor *surveyor, const char *flag, const char *name) {
+    const Flow *flow = surveyor->flow;
+    const char *output = map_get(&surveyor->outputs, name);
+    FlowVariable *variable = flow_find(flow, flow->main->source, output ? output : name);
     if (variable) {
         return variable;
     }
@@ -84,7 +82,7 @@ static FlowVariables choose_fetches(Surveyor *surveyor, const FrontendOptions *o
     for (int i = 0; i < count; i++) {
         const char *name =
             is_saved ? flow->program->fetches.items[i].name : options->fetches.items[i];
-        FlowVariable *variable = find_variable(flow, is_saved ? "fetch" : "--fetch", name);
+        FlowVariable *variable = find_variable(surveyor, is_saved ? "fetch" : "--fetch", name);
         PUSH(flow->context, &variables, variable);
         PUSH(flow->context, &surveyor->survey.fetches,
              (SourceFetch){name, variable->declaration->name});
@@ -140,31 +138,32 @@ static void list_ops(Surveyor *surveyor, const FlowBlock *block) {
     }
 }
 
+static void add_feed(Surveyor *surveyor, const char *name) {
+    if (!map_get(&surveyor->fed, name)) {
+        map_put(&surveyor->fed, name, name);
+        PUSH(surveyor->flow->context, &surveyor->survey.feeds, name);
+    }
+}
+
 /* A cut drops the saved feeds that it leaves unused. */
 static void choose_feeds(Surveyor *surveyor, const FrontendOptions *options, bool is_cut) {
     const Flow *flow = surveyor->flow;
-    Strings *feeds = &surveyor->survey.feeds;
     const Strings saved =
         flow->program->feeds.count > 0 ? flow->program->feeds : surveyor->read_first;
     EACH(i, saved) {
-        const FlowVariable *variable = find_variable(flow, "feed", saved.items[i]);
-        if ((!is_cut || flow_is_live(flow->main->live_at_start, variable)) &&
-            !contains(*feeds, saved.items[i])) {
-            PUSH(flow->context, feeds, saved.items[i]);
+        const FlowVariable *variable = find_variable(surveyor, "feed", saved.items[i]);
+        if (!is_cut || flow_is_live(flow->main->live_at_start, variable)) {
+            add_feed(surveyor, saved.items[i]);
         }
     }
     EACH(i, options->feeds) {
-        const char *name =
-            find_variable(flow, "--feed", options->feeds.items[i])->declaration->name;
-        if (!contains(*feeds, name)) {
-            PUSH(flow->context, feeds, name);
-        }
+        add_feed(surveyor,
+                 find_variable(surveyor, "--feed", options->feeds.items[i])->declaration->name);
     }
     EACH(i, surveyor->from_readers) {
         const FlowVariable *variable = surveyor->from_readers.items[i];
-        if (flow_is_live(flow->main->live_at_start, variable) &&
-            !contains(*feeds, variable->declaration->name)) {
-            PUSH(flow->context, feeds, variable->declaration->name);
+        if (flow_is_live(flow->main->live_at_start, variable)) {
+            add_feed(surveyor, variable->declaration->name);
         }
     }
 }
@@ -202,23 +201,29 @@ FrontendSurvey survey_flow(Flow *flow, const FrontendOptions *options) {
         .importers = importers_by_type(context),
         .listed = {.context = context},
         .user_ops = {.context = context},
+        .outputs = {.context = context},
+        .fed = {.context = context},
         .is_written = NEW_ARRAY(context, bool, flow->variables.count),
         .is_read_first = NEW_ARRAY(context, bool, flow->variables.count),
     };
+    EACH(i, flow->program->fetches) {
+        const SourceFetch fetch = flow->program->fetches.items[i];
+        map_put(&surveyor.outputs, fetch.name, fetch.variable);
+    }
     EACH(i, options->user_ops) {
         const UserOpOption option = option_parse_user_op(context, options->user_ops.items[i]);
         map_put(&surveyor.user_ops, option.type, option.path);
     }
     EACH(i, options->feeds) {
         const char *name = options->feeds.items[i];
-        find_variable(flow, "--feed", name)->is_cut = !contains(flow->program->feeds, name);
+        find_variable(&surveyor, "--feed", name)->is_cut = !contains(flow->program->feeds, name);
     }
     cut_readers(&surveyor);
     const bool is_cut =
         options->feeds.count > 0 || (options->fetches.count > 0 && !options->trains);
     FlowVariables fetches = choose_fetches(&surveyor, options);
     EACH(i, options->taps) {
-        PUSH(context, &fetches, find_variable(flow, "tap", options->taps.items[i]));
+        PUSH(context, &fetches, find_variable(&surveyor, "tap", options->taps.items[i]));
     }
     flow->is_cut = is_cut;
     flow->trains = options->trains;

@@ -5,20 +5,26 @@
 
 enum { TYPICAL_EXTENT = 224, TYPICAL_ROWS = 32, TYPICAL_SEGMENT = 16 };
 
-static double symbol_estimate(const Atom *symbol) {
-    const Ports inputs = symbol->dim->module->inputs;
-    double typical = TYPICAL_ROWS;
-    EACH(k, inputs) {
-        const Shape *shape = &inputs.items[k].value->shape;
-        for (int axis = 0; axis < shape->rank; axis++) {
-            const Dim *dim = shape->dims[axis];
-            if (dim->count == 1 && dim->terms[0].factors[0] == symbol) {
-                const double extent = axis > 0 ? TYPICAL_EXTENT : shape->rank > 2 ? 1 : typical;
-                typical = ceil(extent / (double)dim->terms[0].coefficient);
-            }
+static void note_input(Module *module, const Shape *shape) {
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const Dim *dim = shape->dims[axis];
+        if (dim->count == 1) {
+            const double extent = axis > 0 ? TYPICAL_EXTENT : shape->rank > 2 ? 1 : TYPICAL_ROWS;
+            double *typical = NEW(module->context, double);
+            *typical = ceil(extent / (double)dim->terms[0].coefficient);
+            map_put_pointer(&module->typical_extents, dim->terms[0].factors[0], typical);
         }
     }
-    return fmin(fmax(typical, (double)symbol->least), (double)symbol->most);
+}
+
+static double symbol_estimate(const Atom *symbol) {
+    Module *module = symbol->dim->module;
+    while (module->estimated_inputs < module->inputs.count) {
+        note_input(module, &module->inputs.items[module->estimated_inputs++].value->shape);
+    }
+    const double *typical = map_get_pointer(&module->typical_extents, symbol);
+    return fmin(fmax(typical ? *typical : TYPICAL_ROWS, (double)symbol->least),
+                (double)symbol->most);
 }
 
 static double atom_estimate(const Atom *atom) {
@@ -83,7 +89,9 @@ static double expr_cost(const Expr *expr, const Shape *extents, Map *seen) {
 }
 
 double nest_cost(const Nest *nest) {
-    Map seen = {.context = nest->value->module->context};
-    return expr_cost(nest->value, &nest->extents, &seen) +
-           expr_cost(nest->guard, &nest->extents, &seen);
+    Map seen = map_borrow(nest->value->module->context);
+    const double cost = expr_cost(nest->value, &nest->extents, &seen) +
+                        expr_cost(nest->guard, &nest->extents, &seen);
+    map_give_back(&seen);
+    return cost;
 }

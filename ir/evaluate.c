@@ -28,20 +28,21 @@ typedef struct Evaluator {
     int64_t batch_stamp;
     int64_t counter_stamp;
     int64_t budget; /* reduced items still allowed; negative once evaluation has failed */
+    int64_t reduced;
     int64_t axes[MAX_RANK][LANES];
 } Evaluator;
 
 static Node *compile(Evaluator *evaluator, const Expr *expr);
 
 static Node *new_node(Evaluator *evaluator, const void *key, unsigned indices) {
-    Node *node = NEW(evaluator->module->context, Node);
+    Node *node = NEW(evaluator->nodes.context, Node);
     node->uses_counter = indices & USES_COUNTER;
     map_put_pointer(&evaluator->nodes, key, node);
     return node;
 }
 
 static void add_operand(Evaluator *evaluator, Node *node, Node *operand) {
-    PUSH(evaluator->module->context, &node->operands, operand);
+    PUSH(evaluator->nodes.context, &node->operands, operand);
 }
 
 static Node *compile_atom(Evaluator *evaluator, const Atom *atom) {
@@ -163,6 +164,7 @@ static void run_reduce(Evaluator *evaluator, Node *node) {
             counters[lane].integer = pdrt_add(begins[lane].integer, step);
         }
         evaluator->counter_stamp++;
+        evaluator->reduced += lanes;
         const Scalar *items = run(evaluator, node->operands.items[2]);
         Scalar totals[LANES];
         function_evaluate(expr->function, wide, wide, lanes, (const Scalar *[]){node->lanes, items},
@@ -262,10 +264,12 @@ void *loop_evaluate(const Op *loop) {
                            .result = result,
                            .data = context_allocate(context, (size_t)value_count(result)->constant,
                                                     element_size(result->element)),
-                           .nodes = {.context = context},
+                           .nodes = map_borrow(context),
                            .budget = MOST_REDUCED_ITEMS};
     EACH(k, loop->nests) {
         run_nest(&evaluator, &loop->nests.items[k]);
     }
+    map_give_back(&evaluator.nodes);
+    loop->module->fold_effort += value_bytes(result)->constant + evaluator.reduced;
     return evaluator.budget >= 0 ? evaluator.data : NULL;
 }

@@ -57,8 +57,8 @@ static FlatNest flatten(const Nest *nest, const Shape *result) {
     Module *module = nest->value->module;
     FlatNest flat = {.result_offset = dim_constant(module, 0),
                      .independent_axes = nest_independent_axes(nest)};
-    Flattener flattener = {&flat, result, {.context = module->context}};
-    Map loaded = {.context = module->context};
+    Flattener flattener = {&flat, result, map_borrow(module->context)};
+    Map loaded = {.context = flattener.shared.context};
     const Exprs nodes = nest_nodes(nest);
     EACH(k, nodes) {
         const Value *value = nodes.items[k]->value;
@@ -68,6 +68,7 @@ static FlatNest flatten(const Nest *nest, const Shape *result) {
         }
     }
     flat.nest = nest_rewrite(nest, flatten_access, &flattener);
+    map_give_back(&flattener.shared);
     return flat;
 }
 

@@ -131,10 +131,14 @@ struct Module {
     const char *subject; /* the variable that new checks are said to be for, or NULL */
     int64_t fold_limit;  /* results of up to this many elements are computed while building */
     int64_t size_limit;  /* on new sizes from data that have no other bound; 0 for none */
+    int64_t fold_effort; /* the bytes that the evaluator has made, and the items reduced */
+    int64_t fold_allowance; /* the effort that one pass may spend; 0 until the first has run */
 
     Map interned;
     Map symbols; /* by name, to their Dim */
     int atom_count;
+    Map typical_extents; /* by symbol, for the first `estimated_inputs` inputs: see estimate.h */
+    int estimated_inputs;
 };
 
 Module *module_create(Context *context);

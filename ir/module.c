@@ -7,6 +7,7 @@ Module *module_create(Context *context) {
     module->context = context;
     module->interned.context = context;
     module->symbols.context = context;
+    module->typical_extents.context = context;
     module->body = module->block = block_create(module);
     module->fold_limit = MOST_KNOWN_ELEMENTS;
     return module;

@@ -115,8 +115,7 @@ static const Expr *rewrite_node(Rewriting *rewriting, const Expr *expr) {
 }
 
 const Expr *expr_rewrite(const Expr *expr, ExprRewriter *rewrite, void *state) {
-    Rewriting rewriting = {rewrite, state, {.context = expr->module->context}};
-    return rewrite_node(&rewriting, expr);
+    return nest_rewrite(&(Nest){.value = expr}, rewrite, state).value;
 }
 
 static const Expr *keep(const Expr *expr, void *state) {
@@ -125,13 +124,15 @@ static const Expr *keep(const Expr *expr, void *state) {
 }
 
 const Expr *expr_replace(const Expr *expr, const Map *replacements) {
-    Rewriting rewriting = {keep, NULL, {.context = expr->module->context}};
+    Rewriting rewriting = {keep, NULL, map_borrow(expr->module->context)};
     const Exprs nodes = nest_nodes(&(Nest){.value = expr});
     EACH(k, nodes) {
         map_put_pointer(&rewriting.done, nodes.items[k],
                         map_get_pointer(replacements, nodes.items[k]));
     }
-    return rewrite_node(&rewriting, expr);
+    const Expr *result = rewrite_node(&rewriting, expr);
+    map_give_back(&rewriting.done);
+    return result;
 }
 
 static const Expr *guard_load(const Expr *expr, void *condition) {
@@ -230,13 +231,14 @@ bool nest_is_conditional(const Nest *nest) {
 }
 
 Nest nest_rewrite(const Nest *nest, ExprRewriter *rewrite, void *state) {
-    Rewriting rewriting = {rewrite, state, {.context = nest->value->module->context}};
+    Rewriting rewriting = {rewrite, state, map_borrow(nest->value->module->context)};
     Nest result = *nest;
     for (int axis = 0; axis < nest->rank; axis++) {
         result.index.at[axis] = rewrite_node(&rewriting, nest->index.at[axis]);
     }
     result.value = rewrite_node(&rewriting, nest->value);
     result.guard = nest->guard ? rewrite_node(&rewriting, nest->guard) : NULL;
+    map_give_back(&rewriting.done);
     return result;
 }
 
@@ -258,13 +260,17 @@ static void collect_nodes(const Expr *expr, Map *seen, Exprs *nodes) {
 }
 
 Exprs nest_nodes(const Nest *nest) {
-    Map seen = {.context = nest->value->module->context};
+    Context *context = nest->value->module->context;
+    Map seen = map_borrow(context);
     Exprs nodes = {0};
     for (int axis = 0; axis < nest->rank; axis++) {
         collect_nodes(nest->index.at[axis], &seen, &nodes);
     }
     collect_nodes(nest->guard, &seen, &nodes);
     collect_nodes(nest->value, &seen, &nodes);
+    nodes.items = COPY_ARRAY(context, const Expr *, nodes.items, nodes.count);
+    nodes.capacity = nodes.count;
+    map_give_back(&seen);
     return nodes;
 }
 

@@ -7,6 +7,7 @@
 
 typedef struct Definition {
     bool is_visible;
+    const Op *user; /* the latest op that has it among its operands */
 } Definition;
 
 typedef struct Verifier {
@@ -53,10 +54,10 @@ static bool define(Verifier *verifier, const void *item) {
     if (map_get_pointer(&verifier->definitions, item)) {
         return false;
     }
-    Definition *definition = NEW(verifier->module->context, Definition);
+    Definition *definition = NEW(verifier->definitions.context, Definition);
     definition->is_visible = true;
     map_put_pointer(&verifier->definitions, item, definition);
-    PUSH(verifier->module->context, &verifier->scope, definition);
+    PUSH(verifier->definitions.context, &verifier->scope, definition);
     return true;
 }
 
@@ -117,13 +118,14 @@ static void define_value(Verifier *verifier, const Value *value, const Op *owner
     }
 }
 
-static bool has_operand(const Op *op, const Value *value) {
-    EACH(i, op->operands) {
-        if (op->operands.items[i] == value) {
-            return true;
-        }
-    }
-    return false;
+static void use_operand(const Verifier *verifier, const Value *value) {
+    use_value(verifier, value);
+    ((Definition *)map_get_pointer(&verifier->definitions, value))->user = verifier->op;
+}
+
+static bool has_operand(const Verifier *verifier, const Op *op, const Value *value) {
+    const Definition *definition = map_get_pointer(&verifier->definitions, value);
+    return definition && definition->user == op;
 }
 
 typedef VECTOR(const Atom *) Counters;
@@ -163,11 +165,11 @@ static Counters *free_counters(const Expr *node, const Map *known) {
 }
 
 static void verify_nest(const Verifier *verifier, const Op *op, const Nest *nest) {
-    Map known = {.context = op->module->context};
+    Map known = map_borrow(op->module->context);
     const Exprs nodes = nest_nodes(nest);
     EACH(i, nodes) {
         const Expr *node = nodes.items[i];
-        if (node->kind == EXPR_LOAD && !has_operand(op, node->value)) {
+        if (node->kind == EXPR_LOAD && !has_operand(verifier, op, node->value)) {
             reject(verifier, "loads %s, which is not among its operands", describe(node->value));
         }
         if (node->indices & USES_COUNTER) {
@@ -181,6 +183,7 @@ static void verify_nest(const Verifier *verifier, const Op *op, const Nest *nest
             reject(verifier, "uses a counter outside its reduction");
         }
     }
+    map_give_back(&known);
 }
 
 static void verify_op(Verifier *verifier, Op *op);
@@ -205,16 +208,16 @@ static void verify_inner_block(Verifier *verifier, const Op *owner, const Block 
 static void verify_op(Verifier *verifier, Op *op) {
     focus(verifier, op, NULL);
     EACH(i, op->operands) {
-        use_value(verifier, op->operands.items[i]);
+        use_operand(verifier, op->operands.items[i]);
     }
     EACH(i, op->symbols) {
         define_symbol(verifier, dim_as_atom(op->symbols.items[i]));
     }
-    EACH(i, op->blocks) {
-        verify_inner_block(verifier, op, op->blocks.items[i]);
-    }
     EACH(i, op->nests) {
         verify_nest(verifier, op, &op->nests.items[i]);
+    }
+    EACH(i, op->blocks) {
+        verify_inner_block(verifier, op, op->blocks.items[i]);
     }
     op_check(op);
     op_visit_symbols(op, use_symbol, verifier);
@@ -263,11 +266,11 @@ void module_verify_at(Module *module, const Map *places) {
     Context *context = module->context;
     const char *place = context_set_place(context, NULL);
     context_set_place(context, place);
-    Verifier verifier = {.module = module, .places = places, .definitions = {.context = context}};
+    Verifier verifier = {.module = module, .places = places, .definitions = map_borrow(context)};
     if (module->body->arguments.count > 0 || module->body->results.count > 0) {
         context_fail(context, "the module's body has arguments or results");
     }
-    Map input_names = {.context = context};
+    Map input_names = {.context = verifier.definitions.context};
     EACH(i, module->inputs) {
         const Port *port = &module->inputs.items[i];
         verify_port(&verifier, port, true);
@@ -282,6 +285,7 @@ void module_verify_at(Module *module, const Map *places) {
     EACH(i, module->outputs) {
         verify_port(&verifier, &module->outputs.items[i], false);
     }
+    map_give_back(&verifier.definitions);
     context_set_place(context, place);
 }
 

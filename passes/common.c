@@ -30,8 +30,8 @@ static void add_attribute(Text *key, const Attribute *attribute) {
 }
 
 /* Dimensions and expressions are interned, so their addresses tell them apart. */
-static Text key_of(const Op *op) {
-    Text key = {.context = op->module->context};
+static Text key_of(Context *context, const Op *op) {
+    Text key = {.context = context};
     add_word(&key, (intptr_t)op->definition);
     add_word(&key, op->function);
     add_word(&key, op->operands.count);
@@ -84,7 +84,7 @@ static bool merge_op(Op *op, void *known) {
     if (!can_merge(op)) {
         return false;
     }
-    const Text key = key_of(op);
+    const Text key = key_of(((Map *)known)->context, op);
     const Op *earlier = map_get_bytes(known, key.characters, key.length);
     if (!earlier || !is_visible(earlier, op)) {
         map_put_bytes(known, key.characters, key.length, op);
@@ -97,6 +97,7 @@ static bool merge_op(Op *op, void *known) {
 }
 
 void merge_common_code(Module *module) {
-    Map known = {.context = module->context};
+    Map known = map_borrow(module->context);
     module_rewrite(module, merge_op, &known);
+    map_give_back(&known);
 }

@@ -87,7 +87,7 @@ static void sweep(Map *live, Block *block) {
 }
 
 void remove_dead_code(Module *module) {
-    Map live = {.context = module->context};
+    Map live = map_borrow(module->context);
     EACH(k, module->outputs) {
         const Port *port = &module->outputs.items[k];
         mark_value(&live, port->value);
@@ -97,4 +97,5 @@ void remove_dead_code(Module *module) {
     }
     mark_read_arrays(&live, module->body);
     sweep(&live, module->body);
+    map_give_back(&live);
 }

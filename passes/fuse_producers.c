@@ -29,7 +29,7 @@ static void survey_expr(Survey *survey, const Expr *expr, double repeats) {
         const Value *source = value_before_reshapes(expr->value);
         Reading *reading = map_get_pointer(&survey->readings, source);
         if (!reading) {
-            reading = NEW(expr->module->context, Reading);
+            reading = NEW(survey->readings.context, Reading);
             map_put_pointer(&survey->readings, source, reading);
         }
         reading->evaluations += own;
@@ -44,11 +44,12 @@ static void survey_expr(Survey *survey, const Expr *expr, double repeats) {
     }
 }
 
+/* The map is borrowed. */
 static Map survey_loop(const Op *loop) {
-    Survey survey = {.readings = {.context = loop->module->context}};
+    Survey survey = {.readings = map_borrow(loop->module->context)};
     EACH(k, loop->nests) {
         survey.nest = &loop->nests.items[k];
-        survey.seen = (Map){.context = loop->module->context};
+        survey.seen = (Map){.context = survey.readings.context};
         for (int axis = 0; axis < survey.nest->rank; axis++) {
             survey_expr(&survey, survey.nest->index.at[axis], 0);
         }
@@ -131,11 +132,11 @@ static bool inline_operand(Nest *nest, const Value *result, Value *operand) {
 Value *inline_producers(const Op *loop) {
     Module *module = loop->module;
     const Value *result = op_result(loop);
-    const Map readings = survey_loop(loop);
+    Map readings = survey_loop(loop);
     Nest *nests = COPY_ARRAY(module->context, Nest, loop->nests.items, loop->nests.count);
     bool changed = false;
     EACH(k, loop->nests) {
-        Map tried = {.context = module->context};
+        Map tried = {.context = readings.context};
         const Exprs nodes = nest_nodes(&nests[k]);
         EACH(n, nodes) {
             Value *operand = nodes.items[n]->value;
@@ -150,5 +151,6 @@ Value *inline_producers(const Op *loop) {
             }
         }
     }
+    map_give_back(&readings);
     return changed ? ir_loop(result->element, result->shape, nests, loop->nests.count) : NULL;
 }

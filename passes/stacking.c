@@ -1,11 +1,16 @@
 /* Places each buffer in the lowest gap that it fits, in the best of a few orders. With free sizes
- * this runs on estimates, and only the resulting order is kept: it is safe at any size. */
+ * this runs on estimates, and only the resulting order is kept: it is safe at any size.
+ *
+ * That takes time for each pair of buffers that are alive together. Where there are too many, a
+ * buffer merely takes the place of a dead one of the same size. */
 #include "passes/stacking.h"
 
 #include "ir/estimate.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum { MOST_PAIRS = 1 << 21, MOST_PAIRS_PER_BUFFER = 32 };
 
 /* Ties keep the order of the program. */
 static int by_falling(double left, double right, const Buffer *first, const Buffer *second) {
@@ -175,6 +180,72 @@ static double drop_needless_overlaps(Context *context, Buffers buffers, const Bu
     return place_best(context, buffers, rivals);
 }
 
+static int by_last(const void *left, const void *right) {
+    const Buffer *first = *(Buffer *const *)left;
+    const Buffer *second = *(Buffer *const *)right;
+    return by_falling(-first->last, -second->last, first, second);
+}
+
+static bool is_crowded(Buffers buffers, Buffers dying) {
+    int64_t pairs = 0;
+    int dead = 0;
+    EACH(k, buffers) {
+        while (dead < k && dying.items[dead]->last < buffers.items[k]->first) {
+            dead++;
+        }
+        pairs += k - dead;
+    }
+    return pairs > MOST_PAIRS + (int64_t)MOST_PAIRS_PER_BUFFER * buffers.count;
+}
+
+static Buffers *pool_of(Map *pools, const Buffer *buffer) {
+    if (!map_get_pointer(pools, buffer->bytes)) {
+        map_put_pointer(pools, buffer->bytes, NEW(pools->context, Buffers));
+    }
+    return map_get_pointer(pools, buffer->bytes);
+}
+
+/* Each new place lies on the one before, whose first tenant is as large as all its others. */
+static double place_in_pools(Context *context, Buffers buffers, Buffers dying) {
+    Map pools = map_borrow(context); /* by size, the dead buffers whose places are free */
+    Buffer *top = NULL;
+    int dead = 0;
+    EACH(k, buffers) {
+        Buffer *buffer = buffers.items[k];
+        buffer->overlapped = NULL;
+        for (; dead < k && dying.items[dead]->last < buffer->first; dead++) {
+            Buffers *freed = pool_of(&pools, dying.items[dead]);
+            PUSH(pools.context, freed, dying.items[dead]);
+        }
+        Buffers *pool = pool_of(&pools, buffer);
+        if (pool->count > 0) {
+            const Buffer *former = pool->items[--pool->count];
+            buffer->offset = former->offset;
+            buffer->below = former->below;
+            continue;
+        }
+        buffer->offset = top ? top->offset + top->size : 0;
+        if (top) {
+            PUSH(context, &buffer->below, top);
+        }
+        top = buffer;
+    }
+    map_give_back(&pools);
+    return top ? top->offset + top->size : 0;
+}
+
+static double place_in_gaps(Context *context, Buffers buffers) {
+    Context *scratch = context_borrow(context);
+    const Buffers *rivals = NULL;
+    double total = place_best(scratch, buffers, &rivals);
+    total = drop_needless_overlaps(scratch, buffers, &rivals, total);
+    EACH(k, buffers) {
+        find_below(context, buffers.items[k], rivals[buffers.items[k]->index]);
+    }
+    context_give_back(scratch);
+    return total;
+}
+
 double buffers_stack(Context *context, Buffers buffers, int alignment) {
     EACH(k, buffers) {
         Buffer *buffer = buffers.items[k];
@@ -183,12 +254,11 @@ double buffers_stack(Context *context, Buffers buffers, int alignment) {
             fmax(ceil(buffer->overlap_bytes / alignment) * alignment, buffer->size);
         buffer->index = k;
     }
-    const Buffers *rivals = NULL;
-    double total = place_best(context, buffers, &rivals);
-    total = drop_needless_overlaps(context, buffers, &rivals, total);
-    EACH(k, buffers) {
-        find_below(context, buffers.items[k], rivals[buffers.items[k]->index]);
-    }
+    Buffers dying = buffers;
+    dying.items = COPY_ARRAY(context, Buffer *, buffers.items, buffers.count);
+    sort(dying, by_last);
+    const double total = is_crowded(buffers, dying) ? place_in_pools(context, buffers, dying)
+                                                    : place_in_gaps(context, buffers);
     sort(buffers, by_offset);
     EACH(k, buffers) {
         buffers.items[k]->index = k;

@@ -39,11 +39,29 @@ struct Context {
     Deferred *deferred;
     jmp_buf *handler;
     const char *place;
+    Context *lender;    /* of a scratch arena; otherwise NULL */
+    Context *idle;      /* the first of the lender's arenas that are not lent, or the next */
+    Chunk *small_chunk; /* the one that `free_bytes` lies in */
     char message[MESSAGE_BYTES];
 };
 
 Context *context_create(void) {
     return calloc(1, sizeof(Context));
+}
+
+/* Frees every chunk but `kept`, which may be NULL. */
+static void free_chunks(Context *context, Chunk *kept) {
+    while (context->chunks) {
+        Chunk *chunk = context->chunks;
+        context->chunks = chunk->previous;
+        if (chunk != kept) {
+            free(chunk);
+        }
+    }
+    if (kept) {
+        kept->previous = NULL;
+        context->chunks = kept;
+    }
 }
 
 void context_destroy(Context *context) {
@@ -53,11 +71,7 @@ void context_destroy(Context *context) {
     for (Deferred *deferred = context->deferred; deferred; deferred = deferred->previous) {
         deferred->release(deferred->resource);
     }
-    while (context->chunks) {
-        Chunk *chunk = context->chunks;
-        context->chunks = chunk->previous;
-        free(chunk);
-    }
+    free_chunks(context, NULL);
     free(context);
 }
 
@@ -83,6 +97,7 @@ void *context_allocate(Context *context, size_t count, size_t size) {
     if (bytes > context->free_size) {
         context->free_bytes = add_chunk(context, CHUNK_BYTES);
         context->free_size = CHUNK_BYTES;
+        context->small_chunk = context->chunks;
     }
     void *memory = context->free_bytes;
     context->free_bytes += bytes;
@@ -96,6 +111,36 @@ void *context_copy(Context *context, const void *items, size_t count, size_t siz
         memcpy(copy, items, count * size);
     }
     return copy;
+}
+
+static void free_scratch(void *scratch) {
+    free_chunks(scratch, NULL);
+}
+
+Context *context_borrow(Context *context) {
+    Context *lender = context->lender ? context->lender : context;
+    Context *scratch = lender->idle;
+    if (scratch) {
+        lender->idle = scratch->idle;
+        return scratch;
+    }
+    scratch = NEW(lender, Context);
+    scratch->lender = lender;
+    context_defer(lender, free_scratch, scratch);
+    return scratch;
+}
+
+/* One chunk stays, so that a brief loan costs no more than clearing what it used. */
+void context_give_back(Context *scratch) {
+    assert(scratch->lender && !scratch->deferred);
+    free_chunks(scratch, scratch->small_chunk);
+    if (scratch->small_chunk) {
+        scratch->free_bytes =
+            memset(scratch->small_chunk->bytes, 0, (size_t)CHUNK_BYTES - scratch->free_size);
+        scratch->free_size = CHUNK_BYTES;
+    }
+    scratch->idle = scratch->lender->idle;
+    scratch->lender->idle = scratch;
 }
 
 void context_defer(Context *context, void (*release)(void *), void *resource) {
@@ -130,6 +175,7 @@ void context_fail(Context *context, const char *format, ...) {
 }
 
 void context_fail_list(Context *context, const char *format, va_list arguments) {
+    context = context->lender ? context->lender : context;
     /* Formatted aside, since an argument may be the previous message. */
     char message[MESSAGE_BYTES];
     int used = context->place ? snprintf(message, sizeof message, "%.2000s: ", context->place) : 0;

@@ -31,6 +31,12 @@ void *context_copy(Context *context, const void *items, size_t count, size_t siz
 #define COPY_ARRAY(context, Type, items, count)                                                    \
     ((Type *)context_copy(context, items, (size_t)(count), sizeof(Type)))
 
+/* Lends an arena for what one step needs only while it runs, such as the set of nodes that a walk
+ * has seen. Its failures are those of `context`. context_give_back frees all that was allocated
+ * from it; one that a failure leaves lent is freed with `context`. */
+Context *context_borrow(Context *context);
+void context_give_back(Context *scratch);
+
 /* Calls `release(resource)` when the context is destroyed, latest first. */
 void context_defer(Context *context, void (*release)(void *), void *resource);
 

@@ -14,6 +14,10 @@ typedef struct Map {
     size_t capacity;
 } Map;
 
+/* An empty map in an arena of its own, which map_give_back frees: see context_borrow. */
+Map map_borrow(Context *context);
+void map_give_back(Map *map);
+
 /* The value stored under a key, or NULL. */
 void *map_get_bytes(const Map *map, const void *key, size_t size);
 /* Stores or replaces a value. The key is copied. */

@@ -1,5 +1,6 @@
 /* A step runs from its comment, or else from its call of pdrt_step, to the next blank line, step or
- * end of a block. A function runs from its struct, if any, to its closing brace. */
+ * end of a block. A check is the statement around its call. A function runs from its struct, if
+ * any, to its closing brace. */
 #include "views/step_code.h"
 
 #include <stdlib.h>
@@ -67,6 +68,25 @@ static int end_of_step(Strings lines, int call) {
     return end;
 }
 
+/* The line that opens the block around `inner`. */
+static int opening_of(Strings lines, int inner) {
+    int at = inner - 1;
+    while (!lines.items[at][0] || indentation(lines.items[at]) >= indentation(lines.items[inner])) {
+        at--;
+    }
+    return at;
+}
+
+/* Widens a failure to its `if`, and to the loop of a check of each item. */
+static void widen_to_check(Strings lines, int *first, int *end) {
+    *first = opening_of(lines, *first);
+    ++*end;
+    if (line_starts_with(lines.items[*first], "if (item < ")) {
+        *first = opening_of(lines, *first);
+        ++*end;
+    }
+}
+
 static Strings find_called(Context *context, const char *statements, const Map *functions) {
     Strings called = {0};
     Map seen = {.context = context};
@@ -93,10 +113,13 @@ const StepCode *step_code_cut(Context *context, const Steps *steps, const char *
             continue;
         }
         StepCode *code = &codes[strtol(line + indentation(line) + strlen(STEP_CALL), NULL, 10)];
-        const int end = end_of_step(lines, i);
-        const bool has_comment = line_starts_with(lines.items[i - 1], "/*");
-        code->statements = join(context, lines, i - has_comment, end, prefix);
+        int end = end_of_step(lines, i);
         code->functions = find_called(context, join(context, lines, i, end, prefix), &functions);
+        int first = i - line_starts_with(lines.items[i - 1], "/*");
+        if (line_starts_with(lines.items[i + 1], "return pdrt_fail(")) {
+            widen_to_check(lines, &first, &end);
+        }
+        code->statements = join(context, lines, first, end, prefix);
     }
     return codes;
 }

@@ -75,18 +75,23 @@ static const Dims *buffers_of(const Op *op) {
     return buffers ? &buffers->dims : NULL;
 }
 
-/* The value that each buffer is for. */
-static const Value **tenants_of(const Writer *writer, const Op *segment, int count) {
-    const Value **tenants = NEW_ARRAY(writer->context, const Value *, count);
-    EACH(k, segment->block->ops) {
-        const Op *op = segment->block->ops.items[k];
-        if (buffers_of(op) && op_dim(op, "memory.segment") == op_dim(segment, "number")) {
-            EACH(r, op->results) {
-                tenants[buffers_of(op)->items[r]->constant] = op->results.items[r];
-            }
+static void note_tenants(Writer *writer, const Block *block) {
+    EACH(k, block->ops) {
+        const Op *op = block->ops.items[k];
+        for (int r = 0; buffers_of(op) && r < op->results.count; r++) {
+            const Dim *key[] = {op_dim(op, "memory.segment"), buffers_of(op)->items[r]};
+            map_put_bytes(&writer->tenants, key, sizeof key, op->results.items[r]);
         }
     }
-    return tenants;
+}
+
+/* The value that a buffer is for. The first question about a block answers all the others. */
+static const Value *tenant_of(Writer *writer, const Op *segment, int buffer) {
+    const Dim *key[] = {op_dim(segment, "number"), dim_constant(writer->module, buffer)};
+    if (!map_get_bytes(&writer->tenants, key, sizeof key)) {
+        note_tenants(writer, segment->block);
+    }
+    return map_get_bytes(&writer->tenants, key, sizeof key);
 }
 
 static void write_plan(Writer *writer, const Op *op, const char *memory, Strings *addresses) {
@@ -96,14 +101,13 @@ static void write_plan(Writer *writer, const Op *op, const char *memory, Strings
     for (int at = 0; at < plan.count; at += 2 + (int)plan.items[at + 1]->constant) {
         PUSH(context, &size_indices, plan.items[at]->constant);
     }
-    const Value **tenants = tenants_of(writer, op, size_indices.count);
     const char *table = c_identifier(&writer->identifiers, "plan");
     const char *sizes = c_identifier(&writer->identifiers, "sizes");
     const char *offsets = c_identifier(&writer->identifiers, "offsets");
     Strings bytes = {0};
     EACH(k, size_indices) {
         if (size_indices.items[k] == bytes.count) {
-            PUSH(context, &bytes, writer_bytes(writer, tenants[k]));
+            PUSH(context, &bytes, writer_bytes(writer, tenant_of(writer, op, k)));
         }
         PUSH(context, addresses, string_printf(context, "%s + %s[%d]", memory, offsets, k));
     }

@@ -88,14 +88,14 @@ static const char *safe_field(Context *context, const char *name, const char *pr
 
 Strings name_fields(Context *context, Ports ports, const char *prefix) {
     Strings fields = {0};
-    Map taken = {.context = context};
+    Map taken = {.context = context}; /* each entry counts the names that were derived from it */
     EACH(i, ports) {
         const char *base = safe_field(context, ports.items[i].name, prefix);
         const char *field = base;
-        for (int copy = 2; map_get(&taken, field); copy++) {
-            field = string_printf(context, "%s_%d", base, copy);
+        for (int *copies = map_get(&taken, base); map_get(&taken, field);) {
+            field = string_printf(context, "%s_%d", base, 1 + ++*copies);
         }
-        map_put(&taken, field, field);
+        map_put(&taken, field, NEW(context, int));
         PUSH(context, &fields, field);
     }
     return fields;

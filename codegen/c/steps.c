@@ -3,6 +3,8 @@
 #include "ir/rewrite.h"
 
 #include <inttypes.h>
+
+enum { MOST_OPTIMISED_STEPS = 3000 };
 #include <string.h>
 
 static void write_view(Writer *writer, const Op *op) {
@@ -287,6 +289,7 @@ Writer *writer_create(Module *module) {
                  .identifiers = {.context = context},
                  .codes = {.context = context},
                  .segments = {.context = context},
+                 .tenants = {.context = context},
                  .view_names = {.context = context}};
     module_count_uses(module);
     writer->steps.trains = writer->watches = module_commit_position(module) >= 0;
@@ -326,6 +329,9 @@ void write_hosted_module(Writer *writer, const char *state_function) {
 Steps steps_generate(Module *module) {
     Writer *writer = writer_create(module);
     write_hosted_module(writer, "pdrt_variable_memory");
-    writer->steps.source = writer_assemble(writer, "", "pdrt_status PDRT_ISA_NAME(pdrt_execute)");
+    const char *head = string_printf(
+        module->context, "%spdrt_status PDRT_ISA_NAME(pdrt_execute)",
+        writer->steps.labels.count > MOST_OPTIMISED_STEPS ? "PDRT_UNOPTIMISED\n" : "");
+    writer->steps.source = writer_assemble(writer, "", head);
     return writer->steps;
 }

@@ -23,6 +23,7 @@ struct Writer {
     Map identifiers;
     Map codes;                   /* by value or atom: the C that stands for it */
     Map segments;                /* by number: the addresses of its buffers */
+    Map tenants;                 /* by segment and buffer: the value that it is for */
     VECTOR(const Atom *) scoped; /* the derived atoms that have variables, innermost last */
     Map view_names;              /* by unnamed value: the name of a view of it */
     /* If not NULL, it sees each op first, and returns whether it has written it. */

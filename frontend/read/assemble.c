@@ -23,8 +23,10 @@ SourceVariable *assemble_variable(Context *context, SourceBlock *block, const ch
 
 void assemble_check_variable(Context *context, const SourceVariable *variable) {
     if (variable->shape.count > RANK_LIMIT || variable->lod_levels > RANK_LIMIT) {
-        context_fail(context, "variable '%s' declares %d axes and %d levels of sequences" DAMAGED,
-                     variable->name, variable->shape.count, variable->lod_levels);
+        context_fail(context,
+                     "variable '%s' declares %d axes and %d levels of sequences, and the limit for "
+                     "each is %d" DAMAGED,
+                     variable->name, variable->shape.count, variable->lod_levels, RANK_LIMIT);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "frontend/read/checkpoint.h"
 
 #include "frontend/read/assemble.h"
+#include "frontend/read/content.h"
 #include "frontend/read/pickle.h"
 #include "frontend/read/tensor_file.h"
 #include "support/checked.h"
@@ -121,14 +122,14 @@ static Array array_of(Context *context, const char *name, const Pickled *object)
 }
 
 /* Protocols before 4 cannot hold a gigabyte at once, so Paddle saves larger arrays in slices. */
-static Array join_slices(Context *context, const char *name, const Pickled *root,
+static Array join_slices(Context *context, const char *name, const Map *entries,
                          const Pickled *record) {
     Array whole = {.shape = shape_of(context, name, pickled_find(record, "OriginShape"))};
     Text elements = {.context = context};
     Map seen = {.context = context};
     const Pickled *key = NULL;
     for (int k = 0; (key = pickled_item(pickled_find(record, "slices"), k)); k++) {
-        const Pickled *object = pickled_find(root, text_of(context, key));
+        const Pickled *object = map_get(entries, text_of(context, key));
         const Array slice = array_of(context, name, object);
         if ((whole.type && whole.type != slice.type) || map_get_pointer(&seen, object)) {
             fail(context, name, "has slices that do not fit together");
@@ -145,6 +146,15 @@ static Array join_slices(Context *context, const char *name, const Pickled *root
     return whole;
 }
 
+/* A dict's values, by their keys. */
+static Map entries_of(Context *context, const Pickled *dict) {
+    Map entries = {.context = context};
+    for (int k = 0; dict && dict->kind != PICKLED_SEQUENCE && k + 1 < dict->items.count; k += 2) {
+        map_put(&entries, text_of(context, dict->items.items[k]), dict->items.items[k + 1]);
+    }
+    return entries;
+}
+
 /* By variable, the key that it is saved under. */
 static Map keys_of(Context *context, const Pickled *root) {
     Map keys = {.context = context};
@@ -158,21 +168,27 @@ static Map keys_of(Context *context, const Pickled *root) {
 
 int checkpoint_read(Context *context, const char *path, SourceVariable *const *variables,
                     int count) {
+    const Bytes head = content_head(context, path);
+    const char *mistake = content_is_pickle(head) ? NULL : content_mistake(head);
+    if (mistake) {
+        context_fail(context, "'%s' is not a checkpoint: it is %s", path, mistake);
+    }
     const Bytes contents = file_read(context, path);
     const char *place = context_set_place(context, path);
     const Pickled *root = pickle_read(context, contents);
     const Map keys = keys_of(context, root);
-    const Pickled *large = pickled_find(root, "UnpackBigParamInfor@@");
+    const Map entries = entries_of(context, root);
+    const Map large = entries_of(context, map_get(&entries, "UnpackBigParamInfor@@"));
     int found = 0;
     for (int k = 0; k < count; k++) {
         const char *name = variables[k]->name;
         const char *key = map_get(&keys, name) ? map_get(&keys, name) : name;
-        const Pickled *record = pickled_find(large, key);
-        const Pickled *object = pickled_find(root, key);
+        const Pickled *record = map_get(&large, key);
+        const Pickled *object = map_get(&entries, key);
         if ((record || object) && variables[k]->kind == SOURCE_TENSOR) {
             context_set_place(context, path);
-            const Array array =
-                record ? join_slices(context, name, root, record) : array_of(context, name, object);
+            const Array array = record ? join_slices(context, name, &entries, record)
+                                       : array_of(context, name, object);
             context_set_place(context, place);
             tensor_adopt(context, path, variables[k], array.type, array.shape, array.elements);
             found++;

@@ -168,7 +168,8 @@ static Strings read_region(Reader *reader, Operation *operation, int index, cons
         depth++;
     }
     if (depth > SOURCE_DEPTH_LIMIT) {
-        context_fail(context, "blocks nest more than %d deep" DAMAGED, SOURCE_DEPTH_LIMIT);
+        context_fail(context, "loops and branches nest more than %d deep, which is the limit",
+                     SOURCE_DEPTH_LIMIT);
     }
     const json_t *region = pir_item(pir_list(context, operation->json, "regions"), index);
     const PirList blocks = pir_list(context, region, "blocks");

@@ -18,6 +18,10 @@ const json_t *pir_parse(Context *context, Bytes contents) {
         context_defer(context, release, root);
         return root;
     }
+    /* Jansson gives no reason for most allocations that fail. */
+    if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory) {
+        context_fail(context, "out of memory while parsing %zu bytes of JSON", contents.size);
+    }
     if ((size_t)error.position >= contents.size) {
         context_fail(context,
                      "the program is truncated: its JSON breaks off after %zu bytes; copy or "

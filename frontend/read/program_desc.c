@@ -334,9 +334,10 @@ static void check_nesting(const Reader *reader, const SourceBlock *block) {
     const SourceBlock *runner = block;
     for (int depth = 0; parent || runner; depth++) {
         if (depth > SOURCE_DEPTH_LIMIT) {
-            context_fail(reader->context,
-                         "block %d lies inside itself, or inside more than %d others" DAMAGED,
-                         block->index, SOURCE_DEPTH_LIMIT);
+            context_fail(
+                reader->context,
+                "block %d lies inside itself, or inside more than %d others, which is the limit",
+                block->index, SOURCE_DEPTH_LIMIT);
         }
         parent = parent ? parent->parent : NULL;
         runner = runner ? reader->runners[runner->index] : NULL;

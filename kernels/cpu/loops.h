@@ -36,6 +36,16 @@
 #define PDRT_IN_ORDER
 #endif
 
+/* Goes before a function of thousands of steps. It does little but call others, which are optimised
+ * as ever, and an optimiser's time grows faster than a function's length. */
+#if defined(__clang__)
+#define PDRT_UNOPTIMISED __attribute__((optnone))
+#elif defined(__GNUC__)
+#define PDRT_UNOPTIMISED __attribute__((optimize("O0")))
+#else
+#define PDRT_UNOPTIMISED
+#endif
+
 /* The steps of reductions, in which a NaN on either side stays. */
 
 static inline float pdrt_reduce_minf(float total, float item) {

@@ -32,6 +32,7 @@ enum {
     LONGEST_COMMENT = 65535
 };
 enum { STORED = 0, DEFLATED = 8 };
+enum { MOST_INFLATED_GIB = 4 };
 
 typedef struct open_file {
     FILE *stream;
@@ -226,12 +227,20 @@ static bool read_directory(pdrt_npz *archive, pdrt_error *error) {
     if (!archive->members) {
         return false;
     }
+    uint64_t room = (uint64_t)MOST_INFLATED_GIB << 30;
     for (size_t at = 0; at < bytes;) {
         zip_member member;
         const size_t entry_bytes = parse_entry(archive->directory + at, bytes - at, &member);
         if (entry_bytes == 0) {
             return PDRT_FAILURE(error, "its list of arrays is damaged");
         }
+        if (member.method == DEFLATED && member.bytes > room) {
+            return PDRT_FAILURE(error,
+                                "it decompresses to more than the limit of %d GiB; write it with "
+                                "numpy.savez, which does not compress",
+                                MOST_INFLATED_GIB);
+        }
+        room -= member.method == DEFLATED ? member.bytes : 0;
         archive->members[archive->count++] = member;
         at += entry_bytes;
     }

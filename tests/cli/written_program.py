@@ -7,6 +7,7 @@ from pathlib import Path
 
 FLOAT32, DENSE_TENSOR, FEED_LIST, FETCH_LIST = 5, 7, 9, 10
 Attribute = int | float | list[int]
+RESULT_SLOTS = {"batch_norm": "Y", "conv2d": "Output", "layer_norm": "Y"}  # all others have Out
 
 
 class Longs(list[int]):
@@ -65,7 +66,8 @@ class Program:
 
     def append(self, kind: str, output: str, **rest: Attribute | str | tuple[str, ...]) -> str:
         """A string or a tuple of them is an input, and anything else an attribute."""
-        parts = [field(2, field(1, "Out") + field(2, output)), field(3, kind)]
+        parts = [field(2, field(1, RESULT_SLOTS.get(kind, "Out")) + field(2, output))]
+        parts.append(field(3, kind))
         for name, value in rest.items():
             if isinstance(value, str | tuple):
                 names = [value] if isinstance(value, str) else value

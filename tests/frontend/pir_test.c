@@ -200,7 +200,7 @@ static void refuses_deep_nesting(void **state) {
     for (int depth = 0; depth <= SOURCE_DEPTH_LIMIT; depth++) {
         op = string_printf(scratch, "{'#':'1.while','regions':[" REGION("", "%s") "]}", op);
     }
-    expect_program_refused(PROGRAM(op), "blocks nest more than 64 deep");
+    expect_program_refused(PROGRAM(op), "nest more than 64 deep");
     char *brackets = NEW_ARRAY(scratch, char, 100001);
     memset(brackets, '[', 100000);
     expect_program_refused(PROGRAM(brackets), "invalid JSON");

@@ -48,6 +48,48 @@ class Names(CommandTest):
         self.assertEqual(sources["CMakeLists.txt"], ordinary["CMakeLists.txt"])
         self.call("g++", *STRICT, "-fsyntax-only", "-xc++", "sources/model.h")
 
+    def test_other_targets(self):
+        shapes = [f"--shape={name}:=1,2" for name in HOSTILE_NAMES]
+        self.pdcc("emit", self.model, "--target", "baremetal", *shapes, "-o", "firmware")
+        self.call("gcc", *STRICT, "-fsyntax-only", *(self.scratch / "firmware").glob("*.c"))
+        self.pdcc("emit", self.model, "--target", "cuda", "-o", "cuda")
+        for name, data in contents(self.scratch / "cuda").items():
+            if not name.endswith(".weights"):
+                code = re.sub(r'(?s)/\*.*?\*/|"(\\.|[^"\\\n])*"', "", data.decode())
+                self.assertNotRegex(
+                    code, r"absent\.h|[. ]injected|touch made|exit\(7|99999\)", name
+                )
+
+    def test_names_that_are_the_same_in_c_or_taken_there(self):
+        names = ["\u7532", "\u4e59", "tensor", "tensor_2", "context", "weights", "inputs", "NULL"]
+        names += ["model_run", "memory_0", "shape.0", "1", "v1", "x" * 300 + "a", "x" * 300 + "b"]
+        program = Program()
+        x = program.feed("x", [1])
+        for number, name in enumerate(names):
+            weight = program.weight(f"{name}.", [1], number)
+            program.fetch(program.op("elementwise_add", name, X=x, Y=weight))
+        (self.scratch / "x.npy").write_bytes(npy([1], [0.5]))
+        model = program.save(self.scratch / "alike")
+        self.pdcc("run", model, "--input", "x=x.npy", "--output", "out.npz")
+        with zipfile.ZipFile(self.scratch / "out.npz") as result:
+            values = [struct.unpack("<f", result.read(f"{name}.npy")[-4:]) for name in names]
+        self.assertEqual(values, [(number + 0.5,) for number in range(len(names))])
+
+    def test_a_trainer_saves_nothing_outside_its_directory(self):
+        program = Program()
+        weight = program.weight("../escaped", [1], 1)
+        program.fetch(program.op("elementwise_mul", "y", [1], X=program.feed("x", [1]), Y=weight))
+        model = program.save(self.scratch / "trained")
+        self.pdcc("build", model, "--train", "--loss", "mse", "-o", "trainer")
+        (self.scratch / "batches").mkdir()
+        with zipfile.ZipFile(self.scratch / "batches/0.npz", "w") as batch:
+            for name in ("x", "label"):
+                batch.writestr(f"{name}.npy", npy([1], [1]))
+        for flag in ("--save", "--checkpoint"):
+            complaint = self.call("./trainer", "--batches", "batches", flag, "saved", status=1)
+            self.assertIn("../escaped", complaint)
+        self.assertEqual(list(self.scratch.rglob("escaped*")), [])
+
     def test_dumps(self):
         facts = json.loads(self.pdcc("inspect", self.model, "--json"))
         self.assertEqual([port["name"] for port in facts["outputs"]], HOSTILE_NAMES)

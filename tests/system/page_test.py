@@ -100,6 +100,13 @@ class Page(CommandTest):
             shown = re.findall(pattern, "".join(pieces))
             self.assertEqual(set(shown), set(re.findall(pattern, source)))
 
+    def test_a_check_is_shown_with_its_condition(self):
+        program = Program()
+        x, y = (program.feed(name, [-1, 2]) for name in "xy")
+        program.fetch(program.op("concat", "joined", X=(x, y), axis=1))
+        page = self.open(program.save(self.scratch / "model"), address="view=code")
+        self.assertRegex(page.text(".step > div > pre"), r"(?s)^if \(.*model_fail.*\n}$")
+
     def test_buffers_that_live_together_never_overlap(self):
         for model in (self.fixture("loops-1.8") / "model", MODEL):
             page = self.open(model, address="view=memory")

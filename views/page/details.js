@@ -28,8 +28,9 @@ function lineage(node) {
 
 function costOf({ milliseconds, gigaflops, bytes, calls }) {
   const repeats = calls === 1 ? "" : `, in ${calls} calls`;
+  const figures = [percent(milliseconds / totalTime), gigaflops && `${gigaflops} GFLOP/s`, bytes && formatBytes(bytes)];
   return element("p.faint", element("span.time", formatTime(milliseconds)),
-    ` \u00b7 ${percent(milliseconds / totalTime)} \u00b7 ${gigaflops} GFLOP/s \u00b7 ${formatBytes(bytes)}${repeats}`);
+    ` \u00b7 ${figures.filter(Boolean).join(" \u00b7 ")}${repeats}`);
 }
 
 function nodeDetails(node) {
