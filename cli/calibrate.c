@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "passes/balance.h"
 #include "support/text.h"
 
 enum { MOST_REPORTED_RUNS = 32 };
@@ -29,11 +30,27 @@ static void stop_measuring(Module *module, Original original) {
     module_count_uses(module);
 }
 
-static void measure(Function function, Value *tensor) {
-    Module *module = tensor->module;
+static void add_output(Value *value) {
+    Module *module = value->module;
     const Port port = {.name = string_printf(module->context, "%d", module->outputs.count),
-                       .value = ir_reduce(function, ir_flatten(tensor), 1)};
+                       .value = value};
     PUSH(module->context, &module->outputs, port);
+}
+
+static void measure_squares(Value *tensor) {
+    add_output(ir_reduce(FUNCTION_ADD, ir_flatten(ir_multiply(tensor, tensor)), 1));
+}
+
+/* The number of rows, and then each channel's minimum, maximum and sum. */
+static void measure_channels(Value *tensor, int channels) {
+    Module *module = tensor->module;
+    const Shape shape = tensor->shape;
+    const Dim *rows = shape_count(module, shape_part(shape, 0, shape.rank - (channels > 1)));
+    Value *matrix = ir_reshape(tensor, SHAPE(rows, dim_constant(module, channels)));
+    add_output(ir_dim(ELEMENT_F32, rows));
+    add_output(ir_reduce(FUNCTION_MIN, matrix, 1));
+    add_output(ir_reduce(FUNCTION_MAX, matrix, 1));
+    add_output(ir_reduce(FUNCTION_ADD, matrix, 1));
 }
 
 static const char *printable_name(Context *context, const char *name) {
@@ -51,18 +68,23 @@ static const char *tensor_name(const Value *value) {
 }
 
 /* An empty tensor has a minimum of infinity, and a maximum of minus that. */
-static void widen_ranges(const double *extremes, void *state) {
+static void add_to_channels(const double *measures, void *state) {
     const Pairs *pairs = state;
     EACH(k, *pairs) {
         Pair *pair = &pairs->items[k];
-        const double least = *extremes++;
-        const double most = *extremes++;
-        if (!(least > -INFINITY && most < INFINITY)) {
-            module_fail(pair->value->module, "the samples give '%s' an infinity or a NaN",
-                        tensor_name(pair->value));
+        const int64_t count = pair->channels.count;
+        pair->rows += *measures++;
+        EACH(c, pair->channels) {
+            const Channel seen = {measures[c], measures[count + c], measures[2 * count + c]};
+            if (!(seen.least > -INFINITY && seen.most < INFINITY && isfinite(seen.sum))) {
+                module_fail(pair->value->module, "the samples give '%s' an infinity or a NaN",
+                            tensor_name(pair->value));
+            }
+            Channel *channel = &pair->channels.items[c];
+            *channel = (Channel){fmin(channel->least, seen.least), fmax(channel->most, seen.most),
+                                 channel->sum + seen.sum};
         }
-        pair->least = fmin(pair->least, least);
-        pair->most = fmax(pair->most, most);
+        measures += 3 * count;
     }
 }
 
@@ -70,11 +92,13 @@ void calibrate_ranges(Module *module, const Samples *samples, Pairs pairs) {
     const Original original = start_measuring(module);
     const Cloner floats = pairs_insert(module, original.body, (Pairs){0});
     EACH(k, pairs) {
-        measure(FUNCTION_MIN, cloned_value(&floats, pairs.items[k].value));
-        measure(FUNCTION_MAX, cloned_value(&floats, pairs.items[k].value));
+        measure_channels(cloned_value(&floats, pairs.items[k].value), pairs.items[k].channels.count);
     }
-    samples_run(samples, module, INT64_MAX, widen_ranges, &pairs);
+    samples_run(samples, module, INT64_MAX, add_to_channels, &pairs);
     stop_measuring(module, original);
+    EACH(k, pairs) {
+        pair_balance(&pairs.items[k]);
+    }
 }
 
 /* A line of the report. */
@@ -96,10 +120,6 @@ static const char *kind_of(const Op *op, Role role) {
                                         : "dense";
 }
 
-static bool continues_layer(Role role) {
-    return role == ROLE_BIAS || role == ROLE_CLAMP || role == ROLE_SCALING || role == ROLE_COPY;
-}
-
 /* A row for each layer, at the end of what it absorbs, and for each other op that gives levels. */
 static Rows list_rows(Module *module, Pairs pairs) {
     Context *context = module->context;
@@ -114,7 +134,7 @@ static Rows list_rows(Module *module, Pairs pairs) {
         const Role role = op_role(op);
         const Values sources = role == ROLE_NONE ? (Values){0} : role_sources(op);
         Row *row = NULL;
-        if (role != ROLE_NONE && !continues_layer(role)) {
+        if (role != ROLE_NONE && !role_continues_layer(role)) {
             row = NEW(context, Row);
             row->kind = kind_of(op, role);
             PUSH(context, &candidates, row);
@@ -200,9 +220,8 @@ void calibrate_report(Module *module, const Samples *samples, Pairs pairs) {
         if (!value_same_type(exact, rounded)) {
             exact = rounded = ir_like(exact, 0);
         }
-        Value *error = ir_subtract(rounded, exact);
-        measure(FUNCTION_ADD, ir_multiply(exact, exact));
-        measure(FUNCTION_ADD, ir_multiply(error, error));
+        measure_squares(exact);
+        measure_squares(ir_subtract(rounded, exact));
     }
     samples_run(samples, module, MOST_REPORTED_RUNS, add_squares, &rows);
     stop_measuring(module, original);

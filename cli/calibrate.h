@@ -5,7 +5,7 @@
 #include "cli/samples.h"
 #include "passes/pairs.h"
 
-/* Widens the range of each pair to what the samples give. */
+/* Measures the channels of each pair, and sets its range and its gains. */
 void calibrate_ranges(Module *module, const Samples *samples, Pairs pairs);
 /* Prints on standard error how far each layer of the quantised network is from the float one. */
 void calibrate_report(Module *module, const Samples *samples, Pairs pairs);

@@ -2,6 +2,7 @@
  * -O level, so that the integers are the same at all of them. */
 #include "cli/int8.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "cli/calibrate.h"
@@ -16,6 +17,29 @@ static const Pass *run_until_integers(Module *module) {
         }
     }
     return pass;
+}
+
+/* A layer goes by the name of any tensor that it gives or that continues it. */
+static void keep_floats(Module *module, Strings patterns) {
+    Ops kept = {0};
+    module_count_uses(module);
+    EACH(p, patterns) {
+        const int before = kept.count;
+        EACH(k, module->body->ops) {
+            const Op *op = module->body->ops.items[k];
+            const char *name = op_role(op) != ROLE_NONE ? op_result(op)->name : NULL;
+            if (name && fnmatch(patterns.items[p], name, 0) == 0 && layer_before(op_result(op))) {
+                PUSH(module->context, &kept, layer_before(op_result(op)));
+            }
+        }
+        if (kept.count == before) {
+            module_fail(module, "--keep-float '%s' matches no convolution or dense layer; the "
+                        "report of --calibrate has their names", patterns.items[p]);
+        }
+    }
+    EACH(k, kept) {
+        op_set_integer(kept.items[k], KEPT_IN_FLOATS, 1);
+    }
 }
 
 static bool is_output(const Module *module, const Value *value) {
@@ -63,6 +87,7 @@ static void prepare(Module *module, const Options *options) {
     const Samples samples =
         options->calibration ? samples_read(module, options->calibration) : (Samples){0};
     const Pass *integers = run_until_integers(module);
+    keep_floats(module, options->float_layers);
     const Pairs pairs = choose_pairs(module, options);
     if (options->calibration && pairs.count > 0) {
         calibrate_ranges(module, &samples, pairs);
@@ -74,10 +99,10 @@ static void prepare(Module *module, const Options *options) {
     module->body = module->block = block_create(module);
     const Cloner cloner = pairs_insert(module, floats, pairs);
     module->outputs = cloned_ports(&cloner, module->outputs);
+    run_until_integers(module);
     const bool makes_program =
         options->command->flag_groups & (FLAGS_BUILD | FLAGS_INPUT) && !options->is_shared;
     if (options->has_int8_ports && !makes_program) {
-        run_until_integers(module);
         pass_run(integers, module);
         expose_levels(module);
         remove_dead_code(module);

@@ -115,6 +115,8 @@ static const Flag flags[] = {
      "run convolutions and dense layers as 8-bit integers"},
     {"--calibrate", "SAMPLES.npz", FLAGS_LEVEL, FLAG_STRING, AT(calibration),
      "with --int8, quantise a float model to suit these inputs"},
+    {"--keep-float", "PATTERN", FLAGS_LEVEL, FLAG_LIST, AT(float_layers),
+     "with --calibrate, leave these layers in floats (repeatable)"},
     {"--int8-io", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(has_int8_ports),
      "with --int8, make the emitted API take and return int8"},
     {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
@@ -342,6 +344,9 @@ static void check(Context *context, const Options *options) {
     if ((options->calibration || options->has_int8_ports) && !options->frontend.uses_int8) {
         context_fail(context, "%s needs --int8",
                      options->calibration ? "--calibrate" : "--int8-io");
+    }
+    if (options->float_layers.count > 0 && !options->calibration) {
+        context_fail(context, "--keep-float needs --int8 and --calibrate");
     }
     if (options->frontend.uses_int8 && options->frontend.trains) {
         context_fail(context, "--int8 is for inference, and cannot go with --train");

@@ -40,6 +40,7 @@ typedef struct Options {
     Strings skipped_passes;
     bool uses_blas;
     const char *calibration;
+    Strings float_layers;
     bool has_int8_ports;
     const char *name;
     const char *target;

@@ -162,7 +162,11 @@ void samples_run(const Samples *samples, Module *module, int64_t most_runs, Samp
     PUSH(context, &command, input);
     PUSH(context, &command, "--output");
     PUSH(context, &command, output);
-    double *outputs = NEW_ARRAY(context, double, module->outputs.count);
+    int64_t elements = 0;
+    EACH(k, module->outputs) {
+        elements += value_count(module->outputs.items[k].value)->constant;
+    }
+    double *outputs = NEW_ARRAY(context, double, elements);
     const int64_t runs = samples->runs < most_runs ? samples->runs : most_runs;
     for (int64_t turn = 0; turn < runs; turn++) {
         const int64_t run = turn * samples->runs / runs;
@@ -174,8 +178,11 @@ void samples_run(const Samples *samples, Module *module, int64_t most_runs, Samp
                          run, samples->path);
         }
         const Arrays arrays = arrays_read(context, output);
+        double *next = outputs;
         EACH(k, arrays) {
-            outputs[k] = element_read(arrays.items[k].element, arrays.items[k].data, 0).real;
+            for (int64_t i = 0; i < value_count(module->outputs.items[k].value)->constant; i++) {
+                *next++ = element_read(arrays.items[k].element, arrays.items[k].data, i).real;
+            }
         }
         visit(outputs, state);
     }

@@ -16,10 +16,10 @@ typedef struct Samples {
 /* Fails unless the file has samples for each of the module's inputs. */
 Samples samples_read(const Module *module, const char *path);
 
-/* Takes the outputs of one run. */
+/* Takes the elements of one run's outputs, end to end. */
 typedef void SampleVisitor(const double *outputs, void *state);
 
-/* Compiles `module`, whose outputs each have one element, and runs it on the samples: on all, or on
+/* Compiles `module`, whose outputs have fixed sizes, and runs it on the samples: on all, or on
  * `most_runs` batches spread among them. */
 void samples_run(const Samples *samples, Module *module, int64_t most_runs, SampleVisitor *visit,
                  void *state);

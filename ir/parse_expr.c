@@ -101,7 +101,8 @@ static const Expr *parse_self(Parser *parser) {
     Index index = {0};
     const int rank = parse_index(parser, &index);
     parser_expect(parser, "]");
-    return expr_self(parser->module, op_result(parser->nest_owner)->element, rank, index);
+    const Op *owner = parser->nest_owner;
+    return expr_self(parser->module, owner->definition == &op_call ? ELEMENT_F32 : op_result(owner)->element, rank, index);
 }
 
 static const Expr *apply(Parser *parser, const Token *token, Function function,

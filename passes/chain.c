@@ -1,6 +1,7 @@
 /* Joins a depthwise convolution with the pointwise ones before and after it, where the map between
- * them is too large to stay in the cache. The joint kernel works in bands of rows. */
-#include "passes/passes.h"
+ * them is too large to stay in the cache. The joint kernel works in bands of rows. Likewise joins
+ * an integer layer with the quantisation of its reals. */
+#include "passes/kernels.h"
 #include "support/text.h"
 
 enum { FEWEST_CHAINED_ELEMENTS = 64 * 1024 };
@@ -57,6 +58,9 @@ static Value *chain_with_producer(const Op *op) {
 
 static bool chain_op(Op *op, void *state) {
     (void)state;
+    if (calls(op, "quantize")) {
+        return op_replace(op, chain_quantize(op));
+    }
     return (calls(op, "gemm") || calls(op, "depthwise")) && op_replace(op, chain_with_producer(op));
 }
 

@@ -111,9 +111,7 @@ static bool are_multiples(const float *row, int64_t depth, double step) {
     return true;
 }
 
-/* What one level of a filter stands for. Weights that were quantised before, perhaps by tensor or
- * to fewer bits, and then scaled by a batch norm, are multiples of some step: they stay exact. */
-static double filter_step(const float *row, int64_t depth) {
+double filter_step(const float *row, int64_t depth) {
     double peak = 0;
     for (int64_t k = 0; k < depth; k++) {
         if (!isfinite(row[k])) {

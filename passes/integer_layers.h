@@ -17,6 +17,11 @@ bool grid_read(IntGrid grid, Levels *levels);
 /* As weights, which take their names from `name`. That may be NULL. */
 IntGrid grid_create(Module *module, const char *name, Levels levels);
 
+/* What one level of a filter stands for, or NaN if a weight is not finite. Weights that were
+ * quantised before, perhaps by tensor or to fewer bits, and then scaled by a batch norm, are
+ * multiples of some step: they stay exact. */
+double filter_step(const float *row, int64_t depth);
+
 /* Each returns the op's result as levels on `output`. It returns NULL, having built nothing, unless
  * the op's sources are dequantized and the ratio of the scales is one that integers can apply. */
 

@@ -7,7 +7,7 @@
 enum { MOST_DEPTH = 32768 };
 
 static bool is_layer(const Op *op) {
-    if (op->definition != &op_conv && op->definition != &op_matmul) {
+    if ((op->definition != &op_conv && op->definition != &op_matmul) || op_find_attribute(op, KEPT_IN_FLOATS)) {
         return false;
     }
     const Value *weights = op->operands.items[1];
@@ -137,6 +137,10 @@ Role op_role(const Op *op) {
     return is_layer(op) ? ROLE_LAYER : is_copy(op) ? ROLE_COPY : ROLE_NONE;
 }
 
+bool role_continues_layer(Role role) {
+    return role == ROLE_BIAS || role == ROLE_CLAMP || role == ROLE_SCALING || role == ROLE_COPY;
+}
+
 Values role_sources(const Op *op) {
     const bool is_elementwise = op->definition == &op_elementwise;
     if (is_elementwise && op->function == FUNCTION_DIVIDE) {
@@ -152,6 +156,16 @@ Values role_sources(const Op *op) {
         }
     }
     return sources;
+}
+
+Op *layer_before(const Value *value) {
+    for (Role role = op_role(value->op); role != ROLE_LAYER; role = op_role(value->op)) {
+        if (!role_continues_layer(role) || role_sources(value->op).count != 1) {
+            return NULL;
+        }
+        value = role_sources(value->op).items[0];
+    }
+    return value->op;
 }
 
 typedef struct Copy {

@@ -16,8 +16,15 @@ typedef enum Role {
     ROLE_AVERAGE  /* a pool, or the mean over adjacent axes */
 } Role;
 
+/* An attribute that denies a layer its role. */
+#define KEPT_IN_FLOATS "kept_in_floats"
+
 /* Uses must have been counted. `op` may be NULL. */
 Role op_role(const Op *op);
+/* Whether such an op counts as part of the layer before it. */
+bool role_continues_layer(Role role);
+/* The layer that `value` is or continues, or NULL. */
+Op *layer_before(const Value *value);
 /* The tensors that an op with a role would take as levels. */
 Values role_sources(const Op *op);
 /* The constant of a bias, a clamp or a scaling. */

@@ -95,12 +95,18 @@ static Value *rise_past_copy(const Op *op, Demand demand) {
     return copy_levels(op, levels, zero_level(demand.grid));
 }
 
+/* A scaling of what only floats can compute, as in a hard swish. Kernels know that whole. */
+static bool ends_activation(const Op *op) {
+    const Op *source = op_role(op) == ROLE_SCALING ? role_sources(op).items[0]->op : NULL;
+    return source && source->definition == &op_elementwise && op_role(source) == ROLE_NONE;
+}
+
 /* The levels of an op's result by integer arithmetic, or NULL. */
 static Value *absorb(const Op *op, Demand demand) {
     const Role role = op_role(op);
     Levels levels;
-    if (role == ROLE_NONE || op_result(op)->uses != 1 || op->block != demand.quantize->block ||
-        !grid_read(demand.grid, &levels)) {
+    if (role == ROLE_NONE || ends_activation(op) || op_result(op)->uses != 1 ||
+        op->block != demand.quantize->block || !grid_read(demand.grid, &levels)) {
         return NULL;
     }
     module_add_origin(op->module, op);

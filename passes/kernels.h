@@ -11,6 +11,8 @@ Value *select_pool(const Op *op);
 Value *select_matmul(const Op *op);
 /* Takes any op. */
 Value *select_integer(const Op *op);
+/* `op` calls `quantize`. Joins it to the integer layer that gives its reals. */
+Value *chain_quantize(const Op *op);
 
 /* An op over two axes of positions. One axis counts as the width of a single row. */
 typedef struct Plane {

@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/int_conv2d.h"
 #include "kernels/cpu/int_depthwise.h"
+#include "passes/integer_layers.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -119,8 +120,9 @@ static Value *select_int_pool(const Op *op) {
     return finish_levels(call, op);
 }
 
-static Value *select_int_add(const Op *op) {
-    Op *call = ir_call(op->module, "int_add");
+/* For a kernel that has the op's name and operands, and treats all elements alike. */
+static Value *select_by_count(const Op *op) {
+    Op *call = ir_call(op->module, op->definition->name);
     EACH(k, op->operands) {
         op_add_argument(call, op->operands.items[k]);
     }
@@ -128,9 +130,70 @@ static Value *select_int_add(const Op *op) {
     return finish_levels(call, op);
 }
 
+static bool is_real_layer(const Op *op) {
+    return op && op->definition == &op_call &&
+           (string_equals(op_string(op, "kernel"), "int_conv2d_real") ||
+            string_equals(op_string(op, "kernel"), "int_depthwise_real"));
+}
+
+/* Follows `value` up through the elementwise ops that nothing else needs, and says whether it so
+ * meets an integer layer that gives reals. `reads` has an entry for each read on the way. */
+static bool can_be_epilogue(Value *value, Values *reads) {
+    enum { MOST_READS = 64 };
+    PUSH(value->module->context, reads, value);
+    int count = 0;
+    EACH(k, *reads) {
+        count += reads->items[k] == value;
+    }
+    const Op *op = value->op;
+    if (!op || count != value->uses || reads->count > MOST_READS) {
+        return false;
+    }
+    if (op->definition != &op_elementwise && value_before_reshapes(value) == value) {
+        return is_real_layer(op);
+    }
+    bool is_found = false;
+    for (int k = 0; k < op->argument_count; k++) {
+        Value *operand = op->operands.items[k];
+        is_found |= value_count(operand) == value_count(value) && can_be_epilogue(operand, reads);
+    }
+    return is_found;
+}
+
+/* As a call, it leaves what comes before it free to join a layer's epilogue. Anywhere else it does
+ * better as a loop, which fuses with others. */
+static Value *select_quantize(const Op *op) {
+    Levels levels;
+    if (!grid_read(op_grid(op), &levels) || !can_be_epilogue(op->operands.items[0], &(Values){0})) {
+        return NULL;
+    }
+    return select_by_count(op);
+}
+
+Value *chain_quantize(const Op *op) {
+    const Op *layer = value_sole_producer(op->operands.items[0], op);
+    if (!is_real_layer(layer)) {
+        return NULL;
+    }
+    module_add_origin(op->module, layer);
+    Op *chain = op_create_like(layer);
+    op_set_string(chain, "kernel",
+                  string_printf(op->module->context, "%s_quantize", op_string(layer, "kernel")));
+    for (int k = 0; k < layer->argument_count; k++) {
+        op_add_argument(chain, layer->operands.items[k]);
+    }
+    op_add_argument(chain, op_grid(op).scale);
+    op_add_argument(chain, op_grid(op).levels);
+    op_add_nest(chain, layer->nests.items[0]);
+    return finish_levels(chain, op);
+}
+
 Value *select_integer(const Op *op) {
+    if (op->definition == &op_quantize) {
+        return select_quantize(op);
+    }
     if (op->definition == &op_int_add) {
-        return select_int_add(op);
+        return select_by_count(op);
     }
     const bool pools = op->definition == &op_int_average ||
                        (op->definition == &op_pool && op_result(op)->element == ELEMENT_I8);

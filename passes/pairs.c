@@ -3,6 +3,9 @@
  * layer alone. */
 #include "passes/pairs.h"
 
+#include "passes/balance.h"
+#include "support/text.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -12,6 +15,7 @@ typedef struct Mark {
     bool needs_grid; /* of its own, rather than that of its one reader */
     bool has_grid;
     bool is_port;
+    Ops layers; /* that read it */
 } Mark;
 
 static Mark *mark_of(Map *marks, const Value *value) {
@@ -42,10 +46,11 @@ static bool can_be_integer(Map *marks, const Op *op) {
     return role == ROLE_COPY ? count > 0 : count == sources.count;
 }
 
-static void pass_want_up(Map *marks, const Op *op) {
+static void pass_want_up(Map *marks, Op *op) {
     const Role role = op_role(op);
     if (role == ROLE_LAYER) {
         want(marks, op->operands.items[0], true);
+        PUSH(marks->context, &mark_of(marks, op->operands.items[0])->layers, op);
         return;
     }
     const Mark *mark = role != ROLE_NONE ? mark_of(marks, op_result(op)) : NULL;
@@ -69,13 +74,47 @@ static bool inherits_grid(Map *marks, const Op *op) {
     return sources.count == 1 && mark_of(marks, sources.items[0])->has_grid;
 }
 
+/* A maximum with 0 lets a gain through. Returns its source, or else `value`. */
+static Value *before_rectifier(Value *value) {
+    const Op *op = value->op;
+    if (op_role(op) != ROLE_CLAMP || op->function != FUNCTION_MAX) {
+        return value;
+    }
+    const Value *bound = role_constant(op);
+    Value *source = role_sources(op).items[0];
+    return !value_is_weight(bound) && source->uses == 1 &&
+                   element_read(ELEMENT_F32, value_data(bound), 0).real == 0
+               ? source
+               : value;
+}
+
+/* Levels take gains if only layers read them, and the gains can be folded into the layer that makes
+ * them. Reals are just multiplied, unless that would part them from a copy that could be on levels. */
+static bool takes_gains(Value *value, const Mark *mark) {
+    if (mark->is_port || mark->layers.count == 0) {
+        return false;
+    }
+    if (!mark->is_integer) {
+        return op_role(value->op) != ROLE_COPY;
+    }
+    const Role source = op_role(before_rectifier(value)->op);
+    return mark->layers.count == value->uses && (source == ROLE_LAYER || source == ROLE_BIAS);
+}
+
 static void add_pair(Pairs *pairs, Map *marks, Value *value) {
     Mark *mark = mark_of(marks, value);
     mark->has_grid = inherits_grid(marks, value->op);
-    if (mark->needs_grid && !mark->has_grid) {
-        mark->has_grid = mark->is_integer || mark->is_port;
-        PUSH(marks->context, pairs, (Pair){.value = value, .is_only_for_layers = !mark->has_grid});
+    if (!mark->needs_grid || mark->has_grid) {
+        return;
     }
+    mark->has_grid = mark->is_integer || mark->is_port;
+    Pair pair = {value, !mark->has_grid, takes_gains(value, mark), .layers = mark->layers};
+    const int64_t channels =
+        mark->layers.count > 0 ? value->shape.dims[value->shape.rank - 1]->constant : 1;
+    while (pair.channels.count < channels) {
+        PUSH(marks->context, &pair.channels, (Channel){0});
+    }
+    PUSH(marks->context, pairs, pair);
 }
 
 static void want_ports(Map *marks, Ports ports) {
@@ -150,21 +189,62 @@ typedef struct Insertion {
     Map for_layers; /* by value, what layers read in its place */
 } Insertion;
 
+static Value *gains_of(const Pair *pair) {
+    Module *module = pair->value->module;
+    const char *name = pair->value->name ? pair->value->name : "tensor";
+    return ir_weight(module, string_printf(module->context, "%s.gains", name), ELEMENT_F32,
+                     SHAPE(dim_constant(module, pair->channels.count)), pair->gains);
+}
+
+static Value *apply_gains(const Cloner *cloner, const Pair *pair) {
+    Value *source = pair->is_only_for_layers ? pair->value : before_rectifier(pair->value);
+    Module *module = source->module;
+    module->origin = pair->value->op && !pair->is_only_for_layers ? pair->value->op->origin : "quantize";
+    Value *scaled = ir_multiply(cloned_value(cloner, source), gains_of(pair));
+    scaled = source == pair->value ? scaled : ir_max(scaled, ir_like(scaled, 0));
+    scaled->name = pair->value->name;
+    return scaled;
+}
+
 static void insert_pair(Insertion *insertion, Value *value) {
     const Pair *pair = map_get_pointer(&insertion->pairs, value);
     if (!pair) {
         return;
     }
     Module *module = value->module;
+    Cloner *cloner = &insertion->cloner;
     const IntGrid grid = grid_create(module, value->name, pair_levels(pair));
+    Value *exact = pair->gains ? apply_gains(cloner, pair) : cloned_value(cloner, value);
     module->origin = "quantize";
-    Value *levels = ir_quantize(cloned_value(&insertion->cloner, value), grid);
+    Value *levels = ir_quantize(exact, grid);
     module->origin = "dequantize";
     Value *reals = ir_dequantize(levels, grid);
     module->origin = NULL;
     levels->name = reals->name = value->name;
-    map_put_pointer(pair->is_only_for_layers ? &insertion->for_layers : &insertion->cloner.copies,
-                    value, reals);
+    map_put_pointer(&insertion->for_layers, value, reals);
+    if (!pair->is_only_for_layers) {
+        map_put_pointer(&cloner->copies, value, pair->gains ? ir_divide(reals, gains_of(pair)) : reals);
+    }
+}
+
+static void insert_copy(Insertion *insertion, const Op *op) {
+    Module *module = op->module;
+    Op *copy = clone_op(&insertion->cloner, op);
+    const Pair *pair =
+        op_role(op) == ROLE_LAYER ? map_get_pointer(&insertion->pairs, op->operands.items[0]) : NULL;
+    Value *correction = NULL;
+    if (pair) {
+        copy->operands.items[0] = map_get_pointer(&insertion->for_layers, pair->value);
+        correction = balance_layer(copy, pair);
+    }
+    PUSH(module->context, &module->block->ops, copy);
+    if (correction) {
+        module->origin = op->origin;
+        Value *corrected = ir_add(op_result(copy), correction);
+        module->origin = NULL;
+        corrected->name = op_result(op)->name;
+        map_put_pointer(&insertion->cloner.copies, op_result(op), corrected);
+    }
 }
 
 Cloner pairs_insert(Module *module, const Block *body, Pairs pairs) {
@@ -178,12 +258,7 @@ Cloner pairs_insert(Module *module, const Block *body, Pairs pairs) {
     }
     EACH(k, body->ops) {
         const Op *op = body->ops.items[k];
-        Op *copy = clone_op(&insertion.cloner, op);
-        if (op_role(op) == ROLE_LAYER) {
-            Value *input = map_get_pointer(&insertion.for_layers, op->operands.items[0]);
-            copy->operands.items[0] = input ? input : copy->operands.items[0];
-        }
-        PUSH(module->context, &module->block->ops, copy);
+        insert_copy(&insertion, op);
         EACH(r, op->results) {
             insert_pair(&insertion, op->results.items[r]);
         }

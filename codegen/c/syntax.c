@@ -114,10 +114,11 @@ static Code c_cast(Context *context, Element from, Element to, Code operand) {
         return fill_in(context, "$0 != 0", &operand);
     }
     const bool truncates = element_is_float(from) && !element_is_float(to);
-    return fill_in(
-        context,
-        string_printf(context, truncates ? "(%s)pdrt_truncate($0)" : "(%s)$0", element_c_type(to)),
-        &operand);
+    const char *form = !truncates ? "(%s)$0"
+                       : from == ELEMENT_F32 && element_size(to) == 1
+                           ? "(%s)pdrt_truncate_small($0)"
+                           : "(%s)pdrt_truncate($0)";
+    return fill_in(context, string_printf(context, form, element_c_type(to)), &operand);
 }
 
 Code c_apply(Context *context, Function function, Element from, Element to, const Code *operands) {

@@ -71,6 +71,11 @@ PDRT_SCALAR int64_t pdrt_max(int64_t left, int64_t right) {
     return left < right ? right : left;
 }
 
+/* Has the low byte of pdrt_truncate, as larger floats are multiples of 256. This one vectorises. */
+static inline int32_t pdrt_truncate_small(float real) {
+    return (int32_t)(fabsf(real) < 0x1p31f ? real : 0);
+}
+
 /* A NaN on the left stays. */
 PDRT_SCALAR float pdrt_minf(float left, float right) {
     return right < left ? right : left;

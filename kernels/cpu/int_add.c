@@ -31,7 +31,7 @@ PDRT_INLINE void add_bytes(const add_job *job, int64_t first, int64_t count) {
         levels[v] = pdrt_words_shift_right(sum, pdrt_words_splat(job->terms[SHIFT]));
     }
     pdrt_bytes_store_first(job->output + first,
-                           pdrt_bytes_clamp(levels, PDRT_STRIP, pdrt_bytes_splat(job->terms[LOW]),
+                           pdrt_bytes_clamp(levels, pdrt_bytes_splat(job->terms[LOW]),
                                             pdrt_bytes_splat(job->terms[HIGH])),
                            count);
 }

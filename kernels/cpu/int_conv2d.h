@@ -23,6 +23,7 @@ typedef struct pdrt_int_conv2d_shape {
     pdrt_window window;
 } pdrt_int_conv2d_shape;
 typedef pdrt_int_conv2d_shape pdrt_int_conv2d_real_shape;
+typedef pdrt_int_conv2d_shape pdrt_int_conv2d_real_quantize_shape;
 
 /* [batch, height, width, channels] -> [batch, output height, output width, filters]
  *
@@ -41,5 +42,14 @@ pdrt_status pdrt_int_conv2d_real(pdrt_context *context, const pdrt_int_conv2d_sh
                                  const int8_t *input, const uint8_t *panels, const int32_t *bias,
                                  const int32_t *levels, const float *scales, float *output,
                                  const pdrt_epilogue *epilogue);
+
+/* The same again, with the reals quantized after the epilogue. */
+#define pdrt_int_conv2d_real_quantize PDRT_ISA_NAME(pdrt_int_conv2d_real_quantize)
+pdrt_status pdrt_int_conv2d_real_quantize(pdrt_context *context, const pdrt_int_conv2d_shape *shape,
+                                          const int8_t *input, const uint8_t *panels,
+                                          const int32_t *bias, const int32_t *levels,
+                                          const float *scales, const float *grid_scale,
+                                          const int32_t *grid_levels, int8_t *output,
+                                          const pdrt_epilogue *epilogue);
 
 #endif

@@ -1,4 +1,4 @@
-/* The form of int_conv2d that gives reals. It is declared with the other.
+/* The form of int_conv2d that gives reals. It is declared with the others.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_INT_CONV2D_REAL_H

@@ -11,7 +11,7 @@
 
 PDRT_ISA_BEGIN
 
-enum { TILE_PIXELS = PDRT_REGISTERS == 32 ? 4 : 2, RING_FLOATS = 5120 };
+enum { TILE_PIXELS = 8, MOST_HELD_TAPS = 5, RING_FLOATS = 5120 };
 
 typedef struct depthwise_job {
     const pdrt_int_depthwise_shape *shape;
@@ -25,27 +25,57 @@ typedef struct depthwise_job {
     int64_t worker_floats;
 } depthwise_job;
 
-/* What one item works on. Its buffers have `width` vectors for each pixel or tap. */
+/* What one item works on. */
 typedef struct channel_strip {
-    const depthwise_job *job;
     pdrt_int_strip finish;
+    const depthwise_job *job;
+    int64_t vectors; /* of channels */
     int64_t image;
     pdrt_span rows;
     pdrt_span columns;
-    float *weights;
-    float *ring;
+    int64_t pixels; /* in a row of the ring */
+    int32_t *sums;
+    float *weights; /* [vectors, taps, lanes] */
+    float *ring;    /* [vectors, ring rows, pixels, lanes] */
 } channel_strip;
 
-PDRT_INLINE void convert_pixels(const int8_t *source, int64_t stride, int64_t pixels,
-                                int64_t channels, float *target, int width) {
+PDRT_INLINE void convert_lanes(const int8_t *source, int64_t stride, int64_t pixels, int64_t lanes,
+                               float *target) {
     PDRT_NO_UNROLL
-    for (int64_t x = 0; x < pixels; x++, target += (int64_t)width * PDRT_LANES) {
-        PDRT_UNROLL
-        for (int64_t v = 0; v < width; v++) {
-            const int64_t offset = v * PDRT_LANES < channels ? v * PDRT_LANES : 0;
-            const pdrt_words words = pdrt_words_widen_first(source + x * stride + offset,
-                                                            pdrt_vector_count(channels - offset));
-            pdrt_vector_store(target + v * PDRT_LANES, pdrt_words_to_floats(words));
+    for (int64_t x = 0; x < pixels; x++) {
+        const pdrt_words words = pdrt_words_widen_first(source + x * stride, lanes);
+        pdrt_vector_store(target + x * PDRT_LANES, pdrt_words_to_floats(words));
+    }
+}
+
+/* Each vector of channels goes to a run of its own. The runs are `apart` floats apart. What lies
+ * `ahead` bytes on is wanted next. */
+static void convert_pixels(const channel_strip *strip, const int8_t *source, int64_t pixels,
+                           int64_t ahead, float *target, int64_t apart) {
+    const int64_t stride = strip->job->shape->channels;
+    const int64_t count = strip->finish.count;
+    source += strip->finish.column;
+    if (count == PDRT_BYTES) {
+        PDRT_NO_UNROLL
+        for (int64_t x = 0; x < pixels; x++, target += PDRT_LANES) {
+            PDRT_PREFETCH(source + x * stride + ahead);
+            PDRT_UNROLL
+            for (int64_t v = 0; v < PDRT_STRIP; v++) {
+                convert_lanes(source + x * stride + v * PDRT_LANES, 0, 1, PDRT_LANES,
+                              target + v * apart);
+            }
+        }
+        return;
+    }
+    PDRT_NO_UNROLL
+    for (int64_t first = 0; first < count; first += PDRT_LANES, target += apart) {
+        /* A vector may run on into the pixels that follow, while there are enough of them. */
+        const int64_t lanes = pdrt_vector_count(count - first);
+        const int64_t whole = pdrt_most(pixels - pdrt_blocks(PDRT_LANES - lanes, stride), 0);
+        convert_lanes(source + first, stride, whole, PDRT_LANES, target);
+        if (whole < pixels) {
+            convert_lanes(source + first + whole * stride, stride, pixels - whole, lanes,
+                          target + whole * PDRT_LANES);
         }
     }
 }
@@ -58,116 +88,151 @@ PDRT_INLINE void fill_vectors(float *target, int64_t begin, int64_t end, float v
 }
 
 /* The padding holds the input's zero. */
-PDRT_INLINE void convert_row(const channel_strip *strip, int64_t y, int64_t pixels, float *target,
-                             int width) {
+static void convert_row(const channel_strip *strip, int64_t y, int64_t slot) {
     const depthwise_job *job = strip->job;
     const pdrt_window *window = &job->shape->window;
-    const int64_t channels = job->shape->channels;
     const float zero = (float)job->output.levels[PDRT_LEVEL_INPUT_ZERO];
     const int64_t left = pdrt_window_start(window, 1, strip->columns.begin);
     const pdrt_span inside = y >= 0 && y < window->input[0]
-                                 ? pdrt_inside(left, 1, pixels, window->input[1])
+                                 ? pdrt_inside(left, 1, strip->pixels, window->input[1])
                                  : (pdrt_span){0, 0};
-    fill_vectors(target, 0, inside.begin * width, zero);
-    fill_vectors(target, inside.end * width, pixels * width, zero);
-    if (inside.begin == inside.end) {
-        return;
+    const int64_t apart = job->ring_rows * strip->pixels * PDRT_LANES;
+    float *target = strip->ring + slot * strip->pixels * PDRT_LANES;
+    PDRT_NO_UNROLL
+    for (int64_t v = 0; v < strip->vectors; v++) {
+        fill_vectors(target + v * apart, 0, inside.begin, zero);
+        fill_vectors(target + v * apart, inside.end, strip->pixels, zero);
     }
-    const int8_t *source =
-        job->input + strip->finish.column +
-        ((strip->image * window->input[0] + y) * window->input[1] + left + inside.begin) * channels;
-    target += inside.begin * width * PDRT_LANES;
-    if (strip->finish.count == (int64_t)width * PDRT_LANES) {
-        convert_pixels(source, channels, inside.end - inside.begin, (int64_t)width * PDRT_LANES,
-                       target, width);
-    } else {
-        convert_pixels(source, channels, inside.end - inside.begin, strip->finish.count, target,
-                       width);
+    if (inside.begin < inside.end) {
+        const int64_t first =
+            (strip->image * window->input[0] + y) * window->input[1] + left + inside.begin;
+        convert_pixels(strip, job->input + first * job->shape->channels, inside.end - inside.begin,
+                       y + 1 < window->input[0] ? window->input[1] * job->shape->channels : 0,
+                       target + inside.begin * PDRT_LANES, apart);
     }
 }
 
-/* `step` is the window's stride along a row. It is a constant where that is 1. */
-PDRT_INLINE void filter_row(const channel_strip *strip, int64_t y, int64_t top_slot,
-                            int64_t row_floats, int64_t step, int width) {
-    const pdrt_window *window = &strip->job->shape->window;
-    const int64_t pixel = (int64_t)width * PDRT_LANES;
-    const int64_t ring_rows = strip->job->ring_rows;
-    const int64_t first = (strip->image * window->output[0] + y) * window->output[1];
-    for (int64_t x = strip->columns.begin; x < strip->columns.end; x += TILE_PIXELS) {
-        pdrt_vector sums[TILE_PIXELS * PDRT_STRIP];
+/* Applies `taps` adjacent weights. With more than one, `step` must be a constant too: each pixel
+ * is then loaded once, for all the sums that see it. */
+PDRT_INLINE void slide_taps(pdrt_vector sums[TILE_PIXELS], const float *pixels,
+                            const float *weights, int64_t taps, int64_t step) {
+    pdrt_vector held[MOST_HELD_TAPS];
+    PDRT_UNROLL
+    for (int64_t tap = 0; tap < taps; tap++) {
+        held[tap] = pdrt_vector_load(weights + tap * PDRT_LANES);
+    }
+    const int64_t spacing = taps > 1 ? step : 1;
+    PDRT_UNROLL
+    for (int64_t place = 0; place < (TILE_PIXELS - 1) * spacing + taps; place++) {
+        const pdrt_vector pixel =
+            pdrt_vector_hold(pdrt_vector_load(pixels + place * (taps > 1 ? 1 : step) * PDRT_LANES));
         PDRT_UNROLL
-        for (int i = 0; i < TILE_PIXELS * width; i++) {
-            sums[i] = pdrt_vector_zero();
-        }
-        const float *weights = strip->weights;
-        int64_t slot = top_slot;
-        PDRT_NO_UNROLL
-        for (int64_t line = 0; line < window->kernel[0]; line++) {
-            const float *taps =
-                strip->ring + slot * row_floats + (x - strip->columns.begin) * step * pixel;
-            PDRT_NO_UNROLL
-            for (int64_t tap = 0; tap < window->kernel[1]; tap++, weights += pixel) {
-                const float *source = pdrt_pointer_hold(taps + tap * window->dilation[1] * pixel);
-                PDRT_UNROLL
-                for (int64_t i = 0; i < (int64_t)TILE_PIXELS * width; i++) {
-                    const int64_t lane = i % width * PDRT_LANES;
-                    source = i > 0 && lane == 0 ? source + step * pixel : source;
-                    sums[i] = pdrt_vector_fma(pdrt_vector_load(source + lane),
-                                              pdrt_vector_load(weights + lane), sums[i]);
-                }
+        for (int64_t tap = 0; tap < taps; tap++) {
+            const int64_t x = (place - tap) / spacing;
+            if (x >= 0 && x < TILE_PIXELS && x * spacing + tap == place) {
+                sums[x] = pdrt_vector_fma(pixel, held[tap], sums[x]);
             }
-            slot += window->dilation[0];
-            slot -= slot >= ring_rows ? ring_rows : 0;
         }
-        pdrt_words words[TILE_PIXELS * PDRT_STRIP];
-        PDRT_UNROLL
-        for (int i = 0; i < TILE_PIXELS * width; i++) {
-            words[i] = pdrt_words_add(pdrt_words_of_floats(sums[i]), strip->finish.bias[i % width]);
+    }
+}
+
+/* The sums of a row of the strip. `taps` is the window's width as a constant, or else 1. */
+PDRT_INLINE void filter_tiles(const channel_strip *strip, int64_t top_slot, int64_t taps,
+                              int64_t step) {
+    const pdrt_window window = strip->job->shape->window;
+    const int64_t slides = taps > 1 ? 1 : window.kernel[1];
+    const int64_t ring_rows = strip->job->ring_rows;
+    const int64_t row_floats = strip->pixels * PDRT_LANES;
+    const int64_t stride = strip->finish.width * PDRT_LANES;
+    const int64_t columns = strip->columns.end - strip->columns.begin;
+    PDRT_NO_UNROLL
+    for (int64_t v = 0; v < strip->vectors; v++) {
+        const float *ring = strip->ring + v * ring_rows * row_floats;
+        const float *filter = strip->weights + v * pdrt_area(window.kernel) * PDRT_LANES;
+        int32_t *target = strip->sums + v * PDRT_LANES;
+        PDRT_NO_UNROLL
+        for (int64_t x = 0; x < columns; x += TILE_PIXELS, target += TILE_PIXELS * stride) {
+            pdrt_vector sums[TILE_PIXELS];
+            PDRT_UNROLL
+            for (int i = 0; i < TILE_PIXELS; i++) {
+                sums[i] = pdrt_vector_zero();
+            }
+            const float *weights = filter;
+            int64_t slot = top_slot;
+            PDRT_NO_UNROLL
+            for (int64_t line = 0; line < window.kernel[0]; line++) {
+                const float *pixels = ring + slot * row_floats + x * step * PDRT_LANES;
+                PDRT_NO_UNROLL
+                for (int64_t tap = 0; tap < slides; tap++) {
+                    slide_taps(sums, pixels + tap * window.dilation[1] * PDRT_LANES, weights, taps,
+                               step);
+                    weights += taps * PDRT_LANES;
+                }
+                slot += window.dilation[0];
+                slot -= slot >= ring_rows ? ring_rows : 0;
+            }
+            const pdrt_words bias = strip->finish.bias[v];
+            PDRT_UNROLL
+            for (int64_t i = 0; i < TILE_PIXELS; i++) {
+                pdrt_words_store(target + i * stride,
+                                 pdrt_words_add(pdrt_words_of_floats(sums[i]), bias));
+            }
         }
-        pdrt_int_store(&strip->finish, first + x, pdrt_least(strip->columns.end - x, TILE_PIXELS),
-                       words, TILE_PIXELS, width);
+    }
+}
+
+static void filter_row(const channel_strip *strip, int64_t top_slot) {
+    const pdrt_window *window = &strip->job->shape->window;
+    const int64_t taps = window->dilation[1] == 1 ? window->kernel[1] : 1;
+    const int64_t step = window->stride[1];
+    if (taps == 3 && step == 1) {
+        filter_tiles(strip, top_slot, 3, 1);
+    } else if (taps == 3 && step == 2) {
+        filter_tiles(strip, top_slot, 3, 2);
+    } else if (taps == MOST_HELD_TAPS && step == 1) {
+        filter_tiles(strip, top_slot, MOST_HELD_TAPS, 1);
+    } else {
+        filter_tiles(strip, top_slot, 1, step);
     }
 }
 
 /* Converts the strip's weights, and takes the input's zero times their sum from its bias. */
-PDRT_INLINE void convert_weights(channel_strip *strip, int width) {
+static void convert_weights(channel_strip *strip) {
     const depthwise_job *job = strip->job;
     const int64_t taps = pdrt_area(job->shape->window.kernel);
     const float zero = (float)job->output.levels[PDRT_LEVEL_INPUT_ZERO];
-    convert_pixels(job->filter + strip->finish.column, job->shape->channels, taps,
-                   strip->finish.count, strip->weights, width);
-    for (int64_t v = 0; v < width; v++) {
+    convert_pixels(strip, job->filter, taps, 0, strip->weights, taps * PDRT_LANES);
+    PDRT_NO_UNROLL
+    for (int64_t v = 0; v < strip->vectors; v++) {
         pdrt_vector total = pdrt_vector_zero();
+        PDRT_NO_UNROLL
         for (int64_t tap = 0; tap < taps; tap++) {
-            const float *weights = strip->weights + (tap * width + v) * PDRT_LANES;
+            const float *weights = strip->weights + (v * taps + tap) * PDRT_LANES;
             total = pdrt_vector_scale_add(pdrt_vector_load(weights), -zero, total);
         }
         strip->finish.bias[v] = pdrt_words_add(strip->finish.bias[v], pdrt_words_of_floats(total));
     }
 }
 
-PDRT_INLINE void filter_strip(channel_strip *strip, int width) {
+static void filter_strip(channel_strip *strip) {
     const depthwise_job *job = strip->job;
     const pdrt_window *window = &job->shape->window;
-    convert_weights(strip, width);
+    convert_weights(strip);
     for (int64_t x = 0; x < window->output[1]; x += job->block_columns) {
-        strip->columns = (pdrt_span){x, pdrt_least(x + job->block_columns, window->output[1])};
-        const int64_t pixels =
-            pdrt_window_reach(window, 1, pdrt_round_up(strip->columns.end - x, TILE_PIXELS));
-        const int64_t row_floats = pixels * width * PDRT_LANES;
+        const int64_t columns = pdrt_least(job->block_columns, window->output[1] - x);
+        strip->columns = (pdrt_span){x, x + columns};
+        strip->pixels = pdrt_window_reach(window, 1, pdrt_round_up(columns, TILE_PIXELS));
         int64_t next = pdrt_window_start(window, 0, strip->rows.begin);
         int64_t slot = 0; /* for the next row, where the oldest is */
         for (int64_t y = strip->rows.begin; y < strip->rows.end; y++) {
             const int64_t top = pdrt_window_start(window, 0, y);
             for (next = pdrt_most(next, top); next < top + job->ring_rows; next++) {
-                convert_row(strip, next, pixels, strip->ring + slot * row_floats, width);
+                convert_row(strip, next, slot);
                 slot = slot + 1 < job->ring_rows ? slot + 1 : 0;
             }
-            if (window->stride[1] == 1) {
-                filter_row(strip, y, slot, row_floats, 1, width);
-            } else {
-                filter_row(strip, y, slot, row_floats, window->stride[1], width);
-            }
+            filter_row(strip, slot);
+            const int64_t first = (strip->image * window->output[0] + y) * window->output[1] + x;
+            pdrt_int_finish(&strip->finish, (pdrt_span){first, first + columns}, strip->sums);
         }
     }
 }
@@ -177,27 +242,35 @@ static void filter_items(const void *arguments, int64_t begin, int64_t end, int 
     const depthwise_job *job = arguments;
     const pdrt_int_depthwise_shape *shape = job->shape;
     const int64_t strips = pdrt_blocks(shape->channels, PDRT_BYTES);
-    channel_strip strip = {.job = job, .weights = job->workspace + worker * job->worker_floats};
+    float *memory = job->workspace + worker * job->worker_floats;
+    channel_strip strip = {.job = job,
+                           .sums = (int32_t *)(void *)memory,
+                           .weights = memory + (int64_t)PDRT_SUM_VECTORS * PDRT_LANES};
     strip.ring = strip.weights + pdrt_area(shape->window.kernel) * PDRT_BYTES;
     for (int64_t item = begin; item < end; item++) {
         const int64_t channel = item % strips * PDRT_BYTES;
         const int64_t count = pdrt_least(shape->channels - channel, PDRT_BYTES);
         const int64_t band = item / strips % job->bands;
+        strip.vectors = pdrt_blocks(count, PDRT_LANES);
         strip.image = item / strips / job->bands;
         strip.rows = pdrt_share(shape->window.output[0], 1, job->bands, band, band + 1);
         pdrt_int_strip_start(&strip.finish, &job->output, channel, count);
-        if (count > PDRT_BYTES / 2) {
-            filter_strip(&strip, PDRT_STRIP);
-        } else if (count > PDRT_LANES) {
-            filter_strip(&strip, 2);
-        } else {
-            filter_strip(&strip, 1);
-        }
+        filter_strip(&strip);
     }
 }
 
+/* As many as the ring and the sums have room for, in whole tiles. */
+static int64_t choose_block_columns(const depthwise_job *job) {
+    const pdrt_window *window = &job->shape->window;
+    const int64_t width = pdrt_strip_width(job->shape->channels);
+    const int64_t fitting = RING_FLOATS / (width * PDRT_LANES) / job->ring_rows / window->stride[1];
+    const int64_t tiles = pdrt_least(pdrt_most(fitting / TILE_PIXELS, window->dilation[1]),
+                                     PDRT_SUM_VECTORS / width / TILE_PIXELS);
+    return TILE_PIXELS * pdrt_even_block(pdrt_blocks(window->output[1], TILE_PIXELS), tiles);
+}
+
 static pdrt_status filter_channels(pdrt_context *context, depthwise_job job) {
-    enum { BAND_ROWS = 28, FEWEST_COLUMNS = 8 };
+    enum { BAND_ROWS = 28 }; /* of the input */
     const pdrt_int_depthwise_shape *shape = job.shape;
     const pdrt_window *window = &shape->window;
     const int64_t maps = shape->batch * shape->channels;
@@ -207,27 +280,24 @@ static pdrt_status filter_channels(pdrt_context *context, depthwise_job job) {
     const int64_t strips = shape->batch * pdrt_blocks(shape->channels, PDRT_BYTES);
     const int64_t workers = pdrt_workers(context);
     job.ring_rows = pdrt_window_reach(window, 0, 1);
-    const int64_t fitting =
-        RING_FLOATS / pdrt_least(shape->channels, PDRT_BYTES) / job.ring_rows / window->stride[1];
-    job.block_columns =
-        pdrt_round_up(pdrt_even_block(window->output[1],
-                                      pdrt_most(fitting, FEWEST_COLUMNS * window->dilation[1])),
-                      TILE_PIXELS);
-    job.bands = pdrt_blocks(window->output[0], BAND_ROWS * window->dilation[0]);
+    job.block_columns = choose_block_columns(&job);
+    job.bands = pdrt_blocks(window->output[0],
+                            pdrt_blocks(BAND_ROWS * window->dilation[0], window->stride[0]));
     if (workers > 1 && strips * job.bands < 4 * workers) {
         job.bands = pdrt_least(pdrt_round_up(job.bands, workers), window->output[0]);
     }
     const double floats =
         ((double)job.ring_rows * (double)pdrt_window_reach(window, 1, job.block_columns) +
          (double)pdrt_area(window->kernel)) *
-        PDRT_BYTES;
+            PDRT_BYTES +
+        PDRT_SUM_VECTORS * PDRT_LANES;
     PDRT_TRY(pdrt_workspace_floats(context, 0, floats, &job.workspace));
     job.worker_floats = (int64_t)floats;
     pdrt_account(
         context, 2 * maps * pdrt_area(window->output) * pdrt_area(window->kernel),
         maps * (pdrt_area(window->input) + pdrt_area(window->output) * (job.output.bytes ? 1 : 4)));
     pdrt_parallel(context, strips * job.bands,
-                  pdrt_area(window->output) / job.bands * (2 * pdrt_area(window->kernel) + 24),
+                  pdrt_area(window->output) / job.bands * (2 * pdrt_area(window->kernel) + 16),
                   filter_items, &job);
     return PDRT_OK;
 }
@@ -236,24 +306,36 @@ pdrt_status pdrt_int_depthwise(pdrt_context *context, const pdrt_int_depthwise_s
                                const int8_t *input, const int8_t *filter, const int32_t *bias,
                                const int32_t *levels, const int32_t *multipliers,
                                const int8_t *shifts, int8_t *output) {
-    return filter_channels(context, (depthwise_job){.shape = shape,
-                                                    .input = input,
-                                                    .filter = filter,
-                                                    .output = {shape->channels, bias, levels,
-                                                               .multipliers = multipliers,
-                                                               .shifts = shifts, .bytes = output}});
+    const pdrt_int_output results = {shape->channels, bias,   levels,
+                                     multipliers,     shifts, .bytes = output};
+    return filter_channels(context, (depthwise_job){shape, input, filter, .output = results});
 }
 
 pdrt_status pdrt_int_depthwise_real(pdrt_context *context, const pdrt_int_depthwise_shape *shape,
                                     const int8_t *input, const int8_t *filter, const int32_t *bias,
                                     const int32_t *levels, const float *scales, float *output,
                                     const pdrt_epilogue *epilogue) {
-    return filter_channels(
-        context, (depthwise_job){.shape = shape,
-                                 .input = input,
-                                 .filter = filter,
-                                 .output = {shape->channels, bias, levels, .scales = scales,
-                                            .reals = output, .epilogue = epilogue}});
+    const pdrt_int_output results = {shape->channels,      bias,           levels, .scales = scales,
+                                     .epilogue = epilogue, .reals = output};
+    return filter_channels(context, (depthwise_job){shape, input, filter, .output = results});
+}
+
+pdrt_status pdrt_int_depthwise_real_quantize(pdrt_context *context,
+                                             const pdrt_int_depthwise_shape *shape,
+                                             const int8_t *input, const int8_t *filter,
+                                             const int32_t *bias, const int32_t *levels,
+                                             const float *scales, const float *grid_scale,
+                                             const int32_t *grid_levels, int8_t *output,
+                                             const pdrt_epilogue *epilogue) {
+    const pdrt_int_output results = {shape->channels,
+                                     bias,
+                                     levels,
+                                     .scales = scales,
+                                     .epilogue = epilogue,
+                                     .grid_scale = grid_scale,
+                                     .grid_levels = grid_levels,
+                                     .bytes = output};
+    return filter_channels(context, (depthwise_job){shape, input, filter, .output = results});
 }
 
 PDRT_ISA_END

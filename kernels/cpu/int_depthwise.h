@@ -18,6 +18,7 @@ typedef struct pdrt_int_depthwise_shape {
     pdrt_window window;
 } pdrt_int_depthwise_shape;
 typedef pdrt_int_depthwise_shape pdrt_int_depthwise_real_shape;
+typedef pdrt_int_depthwise_shape pdrt_int_depthwise_real_quantize_shape;
 
 /* [batch, height, width, channels] -> [batch, output height, output width, channels]
  * `filter` is [kernel height, kernel width, channels]. */
@@ -33,5 +34,15 @@ pdrt_status pdrt_int_depthwise_real(pdrt_context *context, const pdrt_int_depthw
                                     const int8_t *input, const int8_t *filter, const int32_t *bias,
                                     const int32_t *levels, const float *scales, float *output,
                                     const pdrt_epilogue *epilogue);
+
+/* The same again, with the reals quantized after the epilogue. */
+#define pdrt_int_depthwise_real_quantize PDRT_ISA_NAME(pdrt_int_depthwise_real_quantize)
+pdrt_status pdrt_int_depthwise_real_quantize(pdrt_context *context,
+                                             const pdrt_int_depthwise_shape *shape,
+                                             const int8_t *input, const int8_t *filter,
+                                             const int32_t *bias, const int32_t *levels,
+                                             const float *scales, const float *grid_scale,
+                                             const int32_t *grid_levels, int8_t *output,
+                                             const pdrt_epilogue *epilogue);
 
 #endif

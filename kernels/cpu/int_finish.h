@@ -4,7 +4,8 @@
 #ifndef PDRT_INT_FINISH_H
 #define PDRT_INT_FINISH_H
 
-#include "kernels/cpu/finish.h"
+#include "kernels/cpu/blocking.h"
+#include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/int_levels.h"
 #include "kernels/simd/integer_vector.h"
 
@@ -13,30 +14,53 @@ PDRT_ISA_BEGIN
 /* A strip has up to this many vectors of sums in each row, which make one vector of bytes. */
 #define PDRT_STRIP 4
 
-/* A matrix with a column for each filter: of levels, or else of reals. */
+/* The most vectors of sums that are finished at once, which the first cache holds. */
+#define PDRT_SUM_VECTORS 256
+
+/* A matrix with a column for each filter. With `multipliers`, sums are requantised to `bytes`. With
+ * `scales` they become reals and pass through the epilogue; those are stored in `reals`, or else
+ * quantized on the grid to `bytes`. */
 typedef struct pdrt_int_output {
     int64_t columns;
     const int32_t *bias;
     const int32_t *levels;
     const int32_t *multipliers;
     const int8_t *shifts;
-    int8_t *bytes;
     const float *scales;
-    float *reals;
     const pdrt_epilogue *epilogue;
+    const float *grid_scale;
+    const int32_t *grid_levels;
+    int8_t *bytes;
+    float *reals;
 } pdrt_int_output;
 
+/* Each array has the constants of a row's `width` vectors, over and over. */
 typedef struct pdrt_int_strip {
     pdrt_words bias[PDRT_STRIP];
     pdrt_words multipliers[PDRT_STRIP];
     pdrt_words addends[PDRT_STRIP];
     pdrt_words shifts[PDRT_STRIP];
-    pdrt_bytes low;
-    pdrt_bytes high;
+    pdrt_vector scales[PDRT_STRIP];
+    pdrt_vector real_bias[PDRT_STRIP];
     const pdrt_int_output *output;
     int64_t column;
     int64_t count; /* of columns */
+    int64_t width;
 } pdrt_int_strip;
+
+/* The vectors in a row of sums, for the first strip of so many columns: 1, 2 or 4. */
+PDRT_INLINE int64_t pdrt_strip_width(int64_t columns) {
+    return columns > PDRT_BYTES / 2 ? PDRT_STRIP : columns > PDRT_LANES ? 2 : 1;
+}
+
+#define pdrt_int_strip_start PDRT_ISA_NAME(pdrt_int_strip_start)
+void pdrt_int_strip_start(pdrt_int_strip *strip, const pdrt_int_output *output, int64_t column,
+                          int64_t count);
+
+/* `sums` has the strip's `width` vectors for each row, with the bias in them. It is overwritten,
+ * up to the next multiple of PDRT_STRIP vectors. */
+#define pdrt_int_finish PDRT_ISA_NAME(pdrt_int_finish)
+void pdrt_int_finish(const pdrt_int_strip *strip, pdrt_span rows, int32_t *sums);
 
 /* The output's zero joins the half that rounds, before the shift: (2 zero + 1) 2^(shift - 1). */
 PDRT_INLINE pdrt_words pdrt_rounding_addend(int32_t zero, pdrt_words shifts) {
@@ -51,84 +75,10 @@ PDRT_INLINE pdrt_words pdrt_requantize(pdrt_words sums, pdrt_words multipliers, 
         pdrt_words_add(pdrt_words_high_product(sums, multipliers), addends), shifts);
 }
 
-PDRT_INLINE pdrt_bytes pdrt_bytes_clamp(const pdrt_words *words, int width, pdrt_bytes low,
+PDRT_INLINE pdrt_bytes pdrt_bytes_clamp(const pdrt_words words[PDRT_STRIP], pdrt_bytes low,
                                         pdrt_bytes high) {
-    const pdrt_bytes bytes =
-        pdrt_bytes_narrow(words[0], words[1 % width], words[2 % width], words[3 % width]);
+    const pdrt_bytes bytes = pdrt_bytes_narrow(words[0], words[1], words[2], words[3]);
     return pdrt_bytes_lower(pdrt_bytes_raise(bytes, low), high);
-}
-
-/* Vectors past `count` repeat the first. */
-static inline void pdrt_int_strip_start(pdrt_int_strip *strip, const pdrt_int_output *output,
-                                        int64_t column, int64_t count) {
-    strip->output = output;
-    strip->column = column;
-    strip->count = count;
-    strip->low = pdrt_bytes_splat(output->levels[PDRT_LEVEL_LOW]);
-    strip->high = pdrt_bytes_splat(output->levels[PDRT_LEVEL_HIGH]);
-    for (int64_t v = 0; v < PDRT_STRIP; v++) {
-        const int64_t offset = v * PDRT_LANES < count ? v * PDRT_LANES : 0;
-        const int64_t lanes = pdrt_vector_count(count - offset);
-        strip->bias[v] = pdrt_words_load_first(output->bias + column + offset, lanes);
-        if (output->bytes) {
-            strip->multipliers[v] =
-                pdrt_words_load_first(output->multipliers + column + offset, lanes);
-            strip->shifts[v] = pdrt_words_widen_first(output->shifts + column + offset, lanes);
-            strip->addends[v] =
-                pdrt_rounding_addend(output->levels[PDRT_LEVEL_OUTPUT_ZERO], strip->shifts[v]);
-        }
-    }
-}
-
-static inline void pdrt_int_store_reals(const pdrt_int_strip *strip, int64_t row, int64_t rows,
-                                        const pdrt_words *sums, int64_t width) {
-    const pdrt_int_output *output = strip->output;
-    const pdrt_target target =
-        pdrt_target_at(output->reals + row * output->columns + strip->column, output->columns,
-                       output->epilogue, row, strip->column);
-    for (int64_t offset = 0; offset < strip->count; offset += PDRT_LANES, sums++) {
-        const int64_t lanes = pdrt_vector_count(strip->count - offset);
-        const pdrt_vector scales =
-            pdrt_vector_load_first(output->scales + strip->column + offset, lanes);
-        const pdrt_vector bias = pdrt_target_bias(&target, offset, lanes);
-        for (int64_t y = 0; y < rows; y++) {
-            pdrt_vector reals =
-                pdrt_vector_fma(pdrt_words_to_floats(sums[y * width]), scales, bias);
-            pdrt_target_store(&target, y * output->columns + offset, &reals, 1, 1, lanes);
-        }
-    }
-    pdrt_target_finish(&target, (pdrt_span){0, rows}, (pdrt_span){0, strip->count});
-}
-
-/* Stores the first `rows` of sums[height][width], which include the bias. The height and the width
- * must be constants. */
-PDRT_INLINE void pdrt_int_store(const pdrt_int_strip *strip, int64_t row, int64_t rows,
-                                const pdrt_words *sums, int height, int width) {
-    const int64_t stride = strip->output->columns;
-    const int64_t count = strip->count;
-    if (!strip->output->bytes) {
-        pdrt_words stored[PDRT_MAX_TILE_HEIGHT * PDRT_STRIP];
-        PDRT_UNROLL
-        for (int i = 0; i < height * width; i++) {
-            stored[i] = sums[i];
-        }
-        pdrt_int_store_reals(strip, row, rows, stored, width);
-        return;
-    }
-    int8_t *corner = strip->output->bytes + row * stride + strip->column;
-    PDRT_UNROLL
-    for (int y = 0; y < height; y++) {
-        if (y < rows) {
-            pdrt_words levels[PDRT_STRIP];
-            PDRT_UNROLL
-            for (int v = 0; v < width; v++) {
-                levels[v] = pdrt_requantize(sums[y * width + v], strip->multipliers[v],
-                                            strip->addends[v], strip->shifts[v]);
-            }
-            pdrt_bytes_store_first(corner + y * stride,
-                                   pdrt_bytes_clamp(levels, width, strip->low, strip->high), count);
-        }
-    }
 }
 
 PDRT_ISA_END

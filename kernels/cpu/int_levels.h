@@ -20,4 +20,8 @@ enum {
     PDRT_LEVEL_SHIFT
 };
 
+/* A real x is quantized to the level clamp(rint(x * (1 / scale)) + zero, low, high), and a NaN to
+ * `low`. These are the entries of such a grid's `levels`. */
+enum { PDRT_GRID_ZERO, PDRT_GRID_LOW, PDRT_GRID_HIGH };
+
 #endif

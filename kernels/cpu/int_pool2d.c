@@ -65,7 +65,7 @@ PDRT_INLINE pdrt_bytes average_bytes(const patch *taps, const int32_t *levels, i
         sums[v] = pdrt_requantize(pdrt_words_shift_left(sums[v], pdrt_words_splat(GAIN_BITS)),
                                   pdrt_words_splat(taps->multiplier), addends, shifts);
     }
-    return pdrt_bytes_clamp(sums, PDRT_STRIP, pdrt_bytes_splat(levels[PDRT_LEVEL_LOW]),
+    return pdrt_bytes_clamp(sums, pdrt_bytes_splat(levels[PDRT_LEVEL_LOW]),
                             pdrt_bytes_splat(levels[PDRT_LEVEL_HIGH]));
 }
 

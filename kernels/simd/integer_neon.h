@@ -43,7 +43,7 @@ PDRT_INLINE pdrt_words pdrt_words_of_floats(pdrt_vector whole) {
     return vcvtq_s32_f32(whole);
 }
 
-PDRT_INLINE pdrt_bytes pdrt_quad_splat(const int8_t *quad) {
+PDRT_INLINE pdrt_bytes pdrt_quad_splat(const void *quad) {
     return vreinterpretq_s8_s32(vdupq_n_s32(pdrt_quad_bits(quad)));
 }
 
@@ -74,17 +74,28 @@ PDRT_INLINE pdrt_bytes pdrt_weights_load(const uint8_t *source) {
 
 PDRT_INLINE pdrt_words pdrt_words_dot(pdrt_words sum, pdrt_bytes weights, const int8_t *quad) {
     const pdrt_bytes inputs = pdrt_quad_splat(quad);
+#if defined(__ARM_FEATURE_DOTPROD)
+    return vdotq_s32(sum, weights, inputs);
+#else
     return vpadalq_s16(sum, vpaddq_s16(vmull_s8(vget_low_s8(weights), vget_low_s8(inputs)),
                                        vmull_high_s8(weights, inputs)));
+#endif
+}
+
+PDRT_INLINE pdrt_bytes pdrt_weights_signed(pdrt_bytes weights) {
+    return weights;
+}
+
+PDRT_INLINE pdrt_words pdrt_bytes_pairs(pdrt_bytes bytes, int odd, int32_t centre) {
+    const int16x8_t both = vreinterpretq_s16_s8(bytes);
+    const int16x8_t pairs = vshrq_n_s16(odd ? both : vshlq_n_s16(both, 8), 8);
+    return vreinterpretq_s32_s16(vsubq_s16(pairs, vdupq_n_s16((int16_t)centre)));
 }
 
 /* One product of an input of up to 192 still fits 16 bits. */
-PDRT_INLINE pdrt_words pdrt_words_dot_wide(pdrt_words sum, pdrt_bytes weights,
-                                           const int16_t *quad) {
-    const int16x8_t inputs = vcombine_s16(vld1_s16(quad), vld1_s16(quad));
-    const int16x8_t low = vmulq_s16(vmovl_s8(vget_low_s8(weights)), inputs);
-    const int16x8_t high = vmulq_s16(vmovl_high_s8(weights), inputs);
-    return pdrt_words_add(sum, vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)));
+PDRT_INLINE pdrt_words pdrt_words_dot_pair(pdrt_words sum, pdrt_words pairs, const void *pair) {
+    return vpadalq_s16(
+        sum, vmulq_s16(vreinterpretq_s16_s32(pairs), vreinterpretq_s16_s8(pdrt_quad_splat(pair))));
 }
 
 /* Weights of at most 127 leave room for any pair of bytes. */

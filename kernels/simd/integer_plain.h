@@ -88,36 +88,85 @@ PDRT_INLINE pdrt_bytes pdrt_weights_load(const uint8_t *source) {
     PDRT_RETURN_BYTES(source[i] - 128);
 }
 
-PDRT_INLINE pdrt_words pdrt_words_dot_wide(pdrt_words sum, pdrt_bytes weights,
-                                           const int16_t *quad) {
+PDRT_INLINE pdrt_bytes pdrt_weights_signed(pdrt_bytes weights) {
+    return weights;
+}
+
+#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+
+/* Compilers do not find these forms by themselves. */
+typedef int16_t pdrt_halves __attribute__((vector_size(PDRT_BYTES)));
+typedef uint16_t pdrt_half_bits __attribute__((vector_size(PDRT_BYTES)));
+typedef int32_t pdrt_wholes __attribute__((vector_size(PDRT_BYTES)));
+typedef uint32_t pdrt_whole_bits __attribute__((vector_size(PDRT_BYTES)));
+
+PDRT_INLINE pdrt_halves pdrt_halves_load(const void *source) {
+    pdrt_halves halves;
+    memcpy(&halves, source, sizeof halves);
+    return halves;
+}
+
+PDRT_INLINE pdrt_halves pdrt_halves_splat(const void *quad) {
+    return (pdrt_halves)((pdrt_wholes){0} + pdrt_quad_bits(quad));
+}
+
+PDRT_INLINE pdrt_halves pdrt_halves_pick(pdrt_halves both, int odd) {
+    return (odd ? both : (pdrt_halves)((pdrt_half_bits)both << 8)) >> 8;
+}
+
+PDRT_INLINE pdrt_words pdrt_words_add_halves(pdrt_words sum, pdrt_halves halves) {
+    const pdrt_wholes lows = (pdrt_wholes)((pdrt_whole_bits)halves << 16) >> 16;
+    const pdrt_whole_bits total = (pdrt_whole_bits)pdrt_halves_load(&sum) +
+                                  (pdrt_whole_bits)(lows + ((pdrt_wholes)halves >> 16));
+    memcpy(&sum, &total, sizeof sum);
+    return sum;
+}
+
+PDRT_INLINE pdrt_words pdrt_words_dot(pdrt_words sum, pdrt_bytes weights, const int8_t *quad) {
+    const pdrt_halves w = pdrt_halves_load(&weights);
+    const pdrt_halves x = pdrt_halves_splat(quad);
+    return pdrt_words_add_halves(sum, pdrt_halves_pick(w, 0) * pdrt_halves_pick(x, 0) +
+                                          pdrt_halves_pick(w, 1) * pdrt_halves_pick(x, 1));
+}
+
+PDRT_INLINE pdrt_words pdrt_bytes_pairs(pdrt_bytes bytes, int odd, int32_t centre) {
+    const pdrt_halves halves = pdrt_halves_pick(pdrt_halves_load(&bytes), odd) - (int16_t)centre;
+    pdrt_words pairs;
+    memcpy(&pairs, &halves, sizeof pairs);
+    return pairs;
+}
+
+/* One product of an input of up to 192 still fits 16 bits. */
+PDRT_INLINE pdrt_words pdrt_words_dot_pair(pdrt_words sum, pdrt_words pairs, const void *pair) {
+    return pdrt_words_add_halves(sum, pdrt_halves_load(&pairs) * pdrt_halves_splat(pair));
+}
+
+#else
+
+PDRT_INLINE pdrt_words pdrt_words_dot(pdrt_words sum, pdrt_bytes weights, const int8_t *quad) {
     const int8_t *w = weights.lanes;
     PDRT_RETURN_WORDS((uint32_t)sum.lanes[i] +
                       (uint32_t)(w[4 * i] * quad[0] + w[4 * i + 1] * quad[1] +
                                  w[4 * i + 2] * quad[2] + w[4 * i + 3] * quad[3]));
 }
 
-/* Compilers do not find this form by themselves. Each word splits into its even and its odd bytes,
- * in halves that are multiplied and then added, whichever end of it comes first in memory. */
-PDRT_INLINE pdrt_words pdrt_words_dot(pdrt_words sum, pdrt_bytes weights, const int8_t *quad) {
-#if defined(__GNUC__)
-    typedef int16_t halves __attribute__((vector_size(PDRT_BYTES)));
-    typedef uint16_t bits16 __attribute__((vector_size(PDRT_BYTES)));
-    typedef int32_t words __attribute__((vector_size(PDRT_BYTES)));
-    typedef uint32_t bits32 __attribute__((vector_size(PDRT_BYTES)));
-    const bits16 x = (bits16)((words){0} + pdrt_quad_bits(quad));
-    bits16 w;
-    bits32 total;
-    memcpy(&w, &weights, sizeof w);
-    memcpy(&total, &sum, sizeof total);
-    const bits32 pairs = (bits32)(((halves)(w << 8) >> 8) * ((halves)(x << 8) >> 8) +
-                                  ((halves)w >> 8) * ((halves)x >> 8));
-    total += (bits32)(((words)(pairs << 16) >> 16) + ((words)pairs >> 16));
-    memcpy(&sum, &total, sizeof sum);
-    return sum;
-#else
-    return pdrt_words_dot_wide(sum, weights, (const int16_t[]){quad[0], quad[1], quad[2], quad[3]});
-#endif
+PDRT_INLINE pdrt_words pdrt_bytes_pairs(pdrt_bytes bytes, int odd, int32_t centre) {
+    int16_t halves[PDRT_BYTES / 2];
+    for (int64_t i = 0; i < PDRT_BYTES / 2; i++) {
+        halves[i] = (int16_t)(bytes.lanes[2 * i + odd] - centre);
+    }
+    PDRT_RETURN_WORDS(pdrt_quad_bits(&halves[2 * i]));
 }
+
+PDRT_INLINE pdrt_words pdrt_words_dot_pair(pdrt_words sum, pdrt_words pairs, const void *pair) {
+    int16_t w[PDRT_BYTES / 2];
+    int16_t x[2];
+    memcpy(w, &pairs, sizeof w);
+    memcpy(x, pair, sizeof x);
+    PDRT_RETURN_WORDS((uint32_t)sum.lanes[i] + (uint32_t)(w[2 * i] * x[0] + w[2 * i + 1] * x[1]));
+}
+
+#endif
 
 /* Weights of at most 127 leave room for any pair of bytes. */
 PDRT_INLINE unsigned pdrt_quads_centre(const int8_t *source, int64_t count, int32_t centre,

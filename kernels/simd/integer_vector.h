@@ -13,12 +13,17 @@
  * and each of its two pairs sums to at most 128 in magnitude. Then no pair of products can pass
  * 16 bits, where x86 would saturate it.
  *
- *     words_dot(sum, weights, quad)       adds each word's quad of weights times a narrow quad
- *     words_dot_wide(sum, weights, quad)  the same for any quad, which is given in 16 bits
+ *     words_dot(sum, weights, quad)  adds each word's quad of weights times a narrow quad
  *     quads_centre(source, count, centre, target, totals)
  *         stores a full vector: `count` quads less `centre`, with zeros for those that are not
  *         narrow. It returns a bit for each of those. If PDRT_WEIGHT_OFFSET is not 0, it adds all
- *         the source's bytes into the lanes of `totals`, each raised by 128.
+ *         the bytes that it stores into the lanes of `totals`, each raised by 128.
+ *
+ * Any other quad is multiplied as two pairs of 16 bits: its even bytes, and its odd ones.
+ *
+ *     weights_signed(weights)            takes PDRT_WEIGHT_OFFSET off again
+ *     bytes_pairs(bytes, odd, centre)    one pair of each quad, less `centre`
+ *     words_dot_pair(sum, pairs, pair)   adds each word's pair of weights times one of inputs
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_INTEGER_VECTOR_H
@@ -102,6 +107,10 @@ PDRT_INLINE pdrt_words pdrt_words_widen_first(const int8_t *source, int64_t coun
 }
 
 #endif
+
+PDRT_INLINE pdrt_words pdrt_words_load(const int32_t *source) {
+    return pdrt_words_load_first(source, PDRT_LANES);
+}
 
 PDRT_INLINE void pdrt_words_store(int32_t *target, pdrt_words value) {
     memcpy(target, &value, sizeof value);

@@ -73,14 +73,26 @@ PDRT_INLINE pdrt_words pdrt_words_dot(pdrt_words sum, pdrt_bytes weights, const 
     return sum;
 }
 
-PDRT_INLINE pdrt_words pdrt_words_dot_wide(pdrt_words sum, pdrt_bytes weights,
-                                           const int16_t *quad) {
-    const pdrt_words odds = PDRT_X86(srli_epi16)(weights, 8);
-    const pdrt_words evens = weights & PDRT_X86(set1_epi16)(0xff);
-    const int16_t apart[4] = {quad[0], quad[2], quad[1], quad[3]};
-    sum = pdrt_words_add(sum, PDRT_X86(madd_epi16)(evens, pdrt_words_splat(pdrt_quad_bits(apart))));
-    return pdrt_words_add(sum,
-                          PDRT_X86(madd_epi16)(odds, pdrt_words_splat(pdrt_quad_bits(apart + 2))));
+PDRT_INLINE pdrt_bytes pdrt_weights_signed(pdrt_bytes weights) {
+    return weights ^ pdrt_bytes_splat(INT8_MIN);
+}
+
+PDRT_INLINE pdrt_words pdrt_bytes_pairs(pdrt_bytes bytes, int odd, int32_t centre) {
+    const pdrt_words pairs = PDRT_X86(srai_epi16)(odd ? bytes : PDRT_X86(slli_epi16)(bytes, 8), 8);
+    return PDRT_X86(sub_epi16)(pairs, PDRT_X86(set1_epi16)((int16_t)centre));
+}
+
+PDRT_INLINE pdrt_words pdrt_words_dot_pair(pdrt_words sum, pdrt_words pairs, const void *pair) {
+    sum = pdrt_words_add(sum, PDRT_X86(madd_epi16)(pairs, pdrt_words_splat(pdrt_quad_bits(pair))));
+    __asm__("" : "+v"(sum));
+    return sum;
+}
+
+/* Clang would move half of the intrinsic out of a loop, and then multiply in 64 bits. */
+PDRT_INLINE pdrt_words pdrt_even_products(pdrt_words a, pdrt_words b) {
+    pdrt_words products;
+    __asm__("vpmuldq %2, %1, %0" : "=v"(products) : "v"(a), "v"(b));
+    return products;
 }
 
 /* Packing works within 128 bits, so the quads come out shuffled. */
@@ -90,6 +102,10 @@ PDRT_INLINE pdrt_bytes pdrt_pack_words(pdrt_words a, pdrt_words b, pdrt_words c,
 
 PDRT_INLINE pdrt_words pdrt_pair_magnitudes(pdrt_bytes bytes) {
     return PDRT_X86(abs_epi16)(PDRT_X86(maddubs_epi16)(pdrt_bytes_splat(1), bytes));
+}
+
+PDRT_INLINE pdrt_words pdrt_raised_sums(pdrt_bytes bytes) {
+    return PDRT_X86(sad_epu8)(bytes ^ pdrt_bytes_splat(INT8_MIN), pdrt_words_splat(0));
 }
 
 PDRT_INLINE int32_t pdrt_total_of_halves(__m256i totals) {
@@ -123,8 +139,8 @@ PDRT_INLINE pdrt_words pdrt_words_widen_first(const int8_t *source, int64_t coun
 PDRT_INLINE pdrt_words pdrt_words_high_product(pdrt_words a, pdrt_words b) {
     const __m512i highs =
         _mm512_setr_epi32(1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31);
-    const __m512i odds = _mm512_mul_epi32(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(b, 32));
-    return _mm512_permutex2var_epi32(_mm512_mul_epi32(a, b), highs, odds);
+    const __m512i odds = pdrt_even_products(_mm512_srli_epi64(a, 32), _mm512_srli_epi64(b, 32));
+    return _mm512_permutex2var_epi32(pdrt_even_products(a, b), highs, odds);
 }
 
 PDRT_INLINE pdrt_bytes pdrt_bytes_narrow(pdrt_words a, pdrt_words b, pdrt_words c, pdrt_words d) {
@@ -136,14 +152,14 @@ PDRT_INLINE pdrt_bytes pdrt_bytes_narrow(pdrt_words a, pdrt_words b, pdrt_words 
 PDRT_INLINE unsigned pdrt_quads_centre(const int8_t *source, int64_t count, int32_t centre,
                                        int8_t *target, pdrt_words *totals) {
     const __mmask16 first = (__mmask16)pdrt_first_bytes(count);
-    const __m512i lowest = pdrt_bytes_splat(INT8_MIN);
-    const __m512i bytes = _mm512_mask_loadu_epi32(lowest, first, source);
+    const __m512i bytes = _mm512_maskz_loadu_epi32(first, source);
     const __m512i centred = _mm512_sub_epi8(bytes, pdrt_bytes_splat(centre));
     const __m512i excess = (centred ^ _mm512_subs_epi8(bytes, pdrt_bytes_splat(centre))) |
                            _mm512_subs_epu16(pdrt_pair_magnitudes(centred), _mm512_set1_epi16(128));
     const __mmask16 wide = _mm512_mask_test_epi32_mask(first, excess, excess);
-    _mm512_storeu_si512(target, _mm512_maskz_mov_epi32((__mmask16)~wide, centred));
-    *totals = pdrt_words_add(*totals, _mm512_sad_epu8(bytes ^ lowest, _mm512_setzero_si512()));
+    const __m512i narrow = _mm512_maskz_mov_epi32((__mmask16)(first ^ wide), centred);
+    _mm512_storeu_si512(target, narrow);
+    *totals = pdrt_words_add(*totals, pdrt_raised_sums(narrow));
     return wide;
 }
 
@@ -159,8 +175,8 @@ PDRT_INLINE pdrt_words pdrt_words_widen(const int8_t *source) {
 }
 
 PDRT_INLINE pdrt_words pdrt_words_high_product(pdrt_words a, pdrt_words b) {
-    const __m256i odds = _mm256_mul_epi32(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32));
-    return _mm256_blend_epi32(_mm256_srli_epi64(_mm256_mul_epi32(a, b), 32), odds, 0xaa);
+    const __m256i odds = pdrt_even_products(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32));
+    return _mm256_blend_epi32(_mm256_srli_epi64(pdrt_even_products(a, b), 32), odds, 0xaa);
 }
 
 PDRT_INLINE pdrt_bytes pdrt_bytes_narrow(pdrt_words a, pdrt_words b, pdrt_words c, pdrt_words d) {
@@ -171,16 +187,16 @@ PDRT_INLINE pdrt_bytes pdrt_bytes_narrow(pdrt_words a, pdrt_words b, pdrt_words 
 PDRT_INLINE unsigned pdrt_quads_centre(const int8_t *source, int64_t count, int32_t centre,
                                        int8_t *target, pdrt_words *totals) {
     const __m256i first = pdrt_vector_mask(count);
-    const __m256i none = _mm256_setzero_si256();
-    const __m256i bytes = _mm256_maskload_epi32((const void *)source, first);
+    const __m256i bytes = count == PDRT_LANES ? _mm256_loadu_si256((const void *)source)
+                                              : _mm256_maskload_epi32((const void *)source, first);
     const __m256i centred = _mm256_sub_epi8(bytes, pdrt_bytes_splat(centre));
     const __m256i excess = (centred ^ _mm256_subs_epi8(bytes, pdrt_bytes_splat(centre))) |
                            _mm256_subs_epu16(pdrt_pair_magnitudes(centred), _mm256_set1_epi16(128));
-    const __m256i narrow = _mm256_cmpeq_epi32(excess, none);
-    _mm256_storeu_si256((void *)target, centred & narrow);
-    *totals = pdrt_words_add(*totals,
-                             _mm256_sad_epu8((bytes ^ pdrt_bytes_splat(INT8_MIN)) & first, none));
-    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_andnot_si256(narrow, first)));
+    const __m256i fitting = _mm256_cmpeq_epi32(excess, _mm256_setzero_si256());
+    const __m256i narrow = centred & fitting & first;
+    _mm256_storeu_si256((void *)target, narrow);
+    *totals = pdrt_words_add(*totals, pdrt_raised_sums(narrow));
+    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_andnot_si256(fitting, first)));
 }
 
 PDRT_INLINE int32_t pdrt_quads_total(pdrt_words totals) {

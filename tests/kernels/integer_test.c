@@ -4,6 +4,7 @@
 #include "kernels/cpu/int_depthwise.h"
 #include "kernels/cpu/int_levels.h"
 #include "kernels/cpu/int_pool2d.h"
+#include "kernels/cpu/quantize.h"
 #include "tests/kernels/harness.h"
 
 #include <string.h>
@@ -17,17 +18,20 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value < low ? low : value > high ? high : value;
 }
 
-/* Near `centre`, or anywhere, or at the ends, where 16-bit sums of products would saturate. */
+/* Near `centre`, or anywhere, or always or seldom at the ends, where 16-bit sums of products would
+ * saturate. */
 static int8_t *random_levels(int64_t count, int64_t centre, int64_t low) {
     int8_t *levels = blank_bytes(count);
-    const int64_t kind = between(0, 4);
+    const int64_t kind = between(0, 5);
     const int64_t end = ONE_OF(low, INT8_MAX);
     for (int64_t i = 0; i < count; i++) {
-        const int64_t level = kind == 0   ? centre + between(-70, 70)
-                              : kind == 1 ? centre + ONE_OF(-65, -64, -64, 64, 64, 65)
-                              : kind == 2 ? between(low, INT8_MAX)
-                              : kind == 3 ? ONE_OF(low, INT8_MAX)
-                                          : end;
+        const int64_t level = kind == 0         ? centre + between(-70, 70)
+                              : kind == 1       ? centre + ONE_OF(-65, -64, -64, 64, 64, 65)
+                              : kind == 2       ? between(low, INT8_MAX)
+                              : kind == 3       ? ONE_OF(low, INT8_MAX)
+                              : kind == 4       ? end
+                              : between(0, 199) ? centre + between(-64, 64)
+                                                : ONE_OF(low, INT8_MAX);
         levels[i] = (int8_t)clamp(level, low, INT8_MAX);
     }
     return levels;
@@ -55,6 +59,27 @@ static void expect_levels(const int8_t *actual, const int8_t *expected, int64_t 
                      actual[i], expected[i]);
         }
     }
+}
+
+typedef struct grid {
+    float scale;
+    int32_t levels[3];
+} grid;
+
+static grid random_grid(void) {
+    return (grid){ldexpf((float)ONE_OF(64, between(64, 127)), -12),
+                  {(int32_t)between(-128, 127), (int32_t)ONE_OF(-128, between(-128, 0)),
+                   (int32_t)ONE_OF(127, between(0, 127))}};
+}
+
+static void expect_quantized(const int8_t *actual, const float *reals, int64_t count, grid on) {
+    int8_t *expected = blank_bytes(count);
+    for (int64_t i = 0; i < count; i++) {
+        const float level = rintf(reals[i] * (1 / on.scale)) + (float)on.levels[PDRT_GRID_ZERO];
+        expected[i] = (int8_t)fminf(fmaxf(level, (float)on.levels[PDRT_GRID_LOW]),
+                                    (float)on.levels[PDRT_GRID_HIGH]);
+    }
+    expect_levels(actual, expected, count);
 }
 
 /* The input pixel under a tap of an output pixel, or -1 outside the input and these margins. */
@@ -194,6 +219,12 @@ static void check_conv(pdrt_context *context, pdrt_int_conv2d_shape shape) {
                                           conv.levels, conv.scales, reals, &conv.epilogue),
                      PDRT_OK);
     expect_results(&conv, levels, reals);
+    const grid on = random_grid();
+    assert_int_equal(pdrt_int_conv2d_real_quantize(context, &shape, conv.input, panels, conv.bias,
+                                                   conv.levels, conv.scales, &on.scale, on.levels,
+                                                   levels, &conv.epilogue),
+                     PDRT_OK);
+    expect_quantized(levels, reals, conv.pixels * shape.filters, on);
 }
 
 static void check_depthwise(pdrt_context *context, pdrt_int_depthwise_shape shape) {
@@ -213,6 +244,12 @@ static void check_depthwise(pdrt_context *context, pdrt_int_depthwise_shape shap
                                              conv.levels, conv.scales, reals, &conv.epilogue),
                      PDRT_OK);
     expect_results(&conv, levels, reals);
+    const grid on = random_grid();
+    assert_int_equal(pdrt_int_depthwise_real_quantize(context, &shape, conv.input, filter,
+                                                      conv.bias, conv.levels, conv.scales,
+                                                      &on.scale, on.levels, levels, &conv.epilogue),
+                     PDRT_OK);
+    expect_quantized(levels, reals, conv.pixels * channels, on);
 }
 
 static const pdrt_window one_pixel = {{1, 1}, {1, 1}, {1, 1}, {1, 1}, {1, 1}, {0, 0}};
@@ -247,6 +284,14 @@ static void convolutions_take_any_window(void **state) {
     }
 }
 
+static void narrow_layers_span_blocks(void **state) {
+    (void)state;
+    const pdrt_window stem = {{35, 40}, {18, 20}, {3, 3}, {2, 2}, {1, 1}, {1, 1}};
+    for (int64_t trial = 0; trial < 12; trial++) {
+        check_conv(start_trial(trial), (pdrt_int_conv2d_shape){1, 3, 4 << trial % 4, 1, stem});
+    }
+}
+
 static void depthwise_takes_any_window(void **state) {
     (void)state;
     for (int64_t trial = 0; trial < 150; trial++) {
@@ -254,6 +299,15 @@ static void depthwise_takes_any_window(void **state) {
         check_depthwise(context, (pdrt_int_depthwise_shape){ONE_OF(0, 1, 1, 1, 2),
                                                             ONE_OF(1, 8, 16, 64, between(1, 100)),
                                                             random_window()});
+    }
+    for (int64_t trial = 0; trial < 24; trial++) {
+        const int64_t taps = 3 + trial % 2 * 2;
+        const int64_t step = 1 + trial / 2 % 2;
+        const pdrt_window usual = {{4, 5 + trial}, {3 / step + 1, (4 + trial) / step + 1},
+                                   {taps, taps},   {step, step},
+                                   {1, 1},         {taps / 2, taps / 2}};
+        pdrt_context *context = start_trial(trial);
+        check_depthwise(context, (pdrt_int_depthwise_shape){1, ONE_OF(4, 8, 24, 72), usual});
     }
     const pdrt_window large = {{60, 130}, {60, 130}, {3, 3}, {1, 1}, {1, 1}, {1, 1}};
     check_depthwise(start_trial(0), (pdrt_int_depthwise_shape){1, 17, large});
@@ -334,12 +388,34 @@ static void sums_have_any_length(void **state) {
     }
 }
 
+static void quantizing_rounds_to_even_and_takes_any_real(void **state) {
+    (void)state;
+    static const float odd[] = {NAN, INFINITY, -INFINITY, 3e38f, -3e9f, 1e-40f};
+    for (int64_t count = 0; count < 200; count++) {
+        pdrt_context *context = start_trial(count);
+        const grid on = random_grid();
+        float *reals = blank_floats(count);
+        for (int64_t i = 0; i < count; i++) {
+            reals[i] = between(0, 9) ? (float)between(-600, 600) / 2 * on.scale
+                                     : odd[between(0, COUNT(odd) - 1)];
+        }
+        int8_t *output = blank_bytes(count);
+        assert_int_equal(pdrt_quantize(context, &(pdrt_quantize_shape){count}, reals, &on.scale,
+                                       on.levels, output),
+                         PDRT_OK);
+        expect_quantized(output, reals, count, on);
+    }
+}
+
 int run_integer_tests(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(dense_layers_fill_every_tile),
-                                       cmocka_unit_test(the_deepest_sums_do_not_overflow),
-                                       cmocka_unit_test(convolutions_take_any_window),
-                                       cmocka_unit_test(depthwise_takes_any_window),
-                                       cmocka_unit_test(pools_take_any_window),
-                                       cmocka_unit_test(sums_have_any_length)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dense_layers_fill_every_tile),
+        cmocka_unit_test(the_deepest_sums_do_not_overflow),
+        cmocka_unit_test(convolutions_take_any_window),
+        cmocka_unit_test(narrow_layers_span_blocks),
+        cmocka_unit_test(quantizing_rounds_to_even_and_takes_any_real),
+        cmocka_unit_test(depthwise_takes_any_window),
+        cmocka_unit_test(pools_take_any_window),
+        cmocka_unit_test(sums_have_any_length)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
