@@ -114,9 +114,9 @@ static bool select_convolution(Op *op, void *state) {
 /* These have the arguments and the shape that the host's kernels have. */
 static bool move_call(Op *op, void *state) {
     static const char *const twins[] = {
-        "adam",           "gru",        "gru_grad",        "layer_norm",
-        "lstm",           "lstm_grad",  "matmul",          "put_rows",
-        "random_uniform", "simple_rnn", "simple_rnn_grad", "softmax"};
+        "adam",           "gru",        "gru_grad",        "layer_norm",     "lstm",
+        "lstm_grad",      "matmul",     "put_rows",        "random_uniform", "roi_align",
+        "roi_align_grad", "simple_rnn", "simple_rnn_grad", "softmax"};
     (void)state;
     for (size_t k = 0; op->definition == &op_call && k < COUNT_OF(twins); k++) {
         if (string_equals(op_string(op, "kernel"), twins[k])) {

@@ -59,9 +59,9 @@ PDRT_DEVICE float pixel_at(const pdrt_cuda_conv2d_shape &shape, const float *inp
 
 /* A tile has 16 x OWN_COLUMNS filters of one group. */
 template <int OWN_COLUMNS>
-PDRT_KERNEL convolve(pdrt_work work, pdrt_cuda_conv2d_shape shape, const float *__restrict__ input,
-                     const float *__restrict__ weights, float *__restrict__ output,
-                     pdrt_cuda_epilogue epilogue) {
+PDRT_HEAVY_KERNEL convolve(pdrt_work work, pdrt_cuda_conv2d_shape shape,
+                           const float *__restrict__ input, const float *__restrict__ weights,
+                           float *__restrict__ output, pdrt_cuda_epilogue epilogue) {
     constexpr int TILE_COLUMNS = THREAD_COLUMNS * OWN_COLUMNS;
     __shared__ spot corners[TILE_ROWS];
     /* The padding spreads the stores of a warp, which run along the depth, over the banks. */

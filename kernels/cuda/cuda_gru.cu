@@ -62,9 +62,10 @@ struct gru_cell {
 
 } // namespace
 
-PDRT_KERNEL gru(pdrt_work work, pdrt_cuda_gru_shape shape, const int64_t *starts,
-                const int64_t *lengths, const float *input, const float *panels, const float *bias,
-                const float *initial, float *history, float *final_state, float *scratch) {
+PDRT_HEAVY_KERNEL gru(pdrt_work work, pdrt_cuda_gru_shape shape, const int64_t *starts,
+                      const int64_t *lengths, const float *input, const float *panels,
+                      const float *bias, const float *initial, float *history, float *final_state,
+                      float *scratch) {
     const int64_t size = shape.size;
     PDRT_EACH_BLOCK(item, work) {
         const pdrt_lane lane(shape.walk, starts, lengths, item);
@@ -115,12 +116,12 @@ PDRT_DEVICE void unreset(const gru_cell &cell, const float *state, const float *
 }
 
 /* `d_initial` carries the cotangent of the state from step to step. */
-PDRT_KERNEL gru_grad(pdrt_work work, pdrt_cuda_gru_shape shape, const int64_t *starts,
-                     const int64_t *lengths, const float *input, const float *panels,
-                     const float *bias, const float *initial, const float *turned_panels,
-                     const float *history, const float *d_history, const float *d_final,
-                     float *d_input, float *previous, float *d_initial, float *candidate_rows,
-                     float *scratch) {
+PDRT_HEAVY_KERNEL gru_grad(pdrt_work work, pdrt_cuda_gru_shape shape, const int64_t *starts,
+                           const int64_t *lengths, const float *input, const float *panels,
+                           const float *bias, const float *initial, const float *turned_panels,
+                           const float *history, const float *d_history, const float *d_final,
+                           float *d_input, float *previous, float *d_initial, float *candidate_rows,
+                           float *scratch) {
     const int64_t size = shape.size;
     PDRT_EACH_BLOCK(item, work) {
         const pdrt_lane lane(shape.walk, starts, lengths, item);

@@ -20,6 +20,8 @@ constexpr int PDRT_BLOCK = 256; /* threads, in every kernel */
 constexpr int PDRT_WARP = 32;
 
 #define PDRT_KERNEL static __global__ void __launch_bounds__(PDRT_BLOCK)
+/* It may take 128 registers for each thread, where ptxas would spill to fit in more blocks. */
+#define PDRT_HEAVY_KERNEL static __global__ void __launch_bounds__(PDRT_BLOCK, 2)
 #define PDRT_DEVICE static __device__ __forceinline__
 
 struct pdrt_work {

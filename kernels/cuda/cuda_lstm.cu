@@ -108,10 +108,11 @@ struct unwound_state {
 
 } // namespace
 
-PDRT_KERNEL lstm(pdrt_work work, pdrt_cuda_lstm_shape shape, const int64_t *starts,
-                 const int64_t *lengths, const float *input, const float *panels, const float *bias,
-                 const float *initial_hidden, const float *initial_cell, float *hidden_history,
-                 float *final_hidden, float *cell_history, float *final_cell, float *scratch) {
+PDRT_HEAVY_KERNEL lstm(pdrt_work work, pdrt_cuda_lstm_shape shape, const int64_t *starts,
+                       const int64_t *lengths, const float *input, const float *panels,
+                       const float *bias, const float *initial_hidden, const float *initial_cell,
+                       float *hidden_history, float *final_hidden, float *cell_history,
+                       float *final_cell, float *scratch) {
     const int64_t size = shape.size;
     const int64_t width = hidden_size(shape);
     PDRT_EACH_BLOCK(item, work) {
@@ -147,11 +148,11 @@ PDRT_KERNEL lstm(pdrt_work work, pdrt_cuda_lstm_shape shape, const int64_t *star
     }
 }
 
-PDRT_KERNEL lstm_grad(pdrt_work work, pdrt_cuda_lstm_shape shape, const int64_t *starts,
-                      const int64_t *lengths, const float *input, const float *panels,
-                      const float *bias, const float *turned_panels, unwound_state hidden,
-                      unwound_state cells, float *d_input, float *outputs, float *d_projected,
-                      float *scratch) {
+PDRT_HEAVY_KERNEL lstm_grad(pdrt_work work, pdrt_cuda_lstm_shape shape, const int64_t *starts,
+                            const int64_t *lengths, const float *input, const float *panels,
+                            const float *bias, const float *turned_panels, unwound_state hidden,
+                            unwound_state cells, float *d_input, float *outputs, float *d_projected,
+                            float *scratch) {
     const int64_t size = shape.size;
     const int64_t width = hidden_size(shape);
     const int64_t turned_floats = pdrt_packed_size(4 * size, width);

@@ -2,8 +2,8 @@
  *
  * A model lives on the GPU that is current when it is opened, and its contexts run there. The
  * `data` of any input may point to device memory; LoD offsets are always the host's. A run returns
- * when the GPU has finished it. Under mpirun, a training program that finds GPU 0 current takes the
- * one that has the number of its rank on that machine.
+ * when the GPU has finished it. Under mpirun, opening a model while GPU 0 is current first makes
+ * current the one that has the number of the process's rank on that machine.
  *
  * SPDX-License-Identifier: 0BSD */
 #ifndef PDRT_CUDA_H

@@ -108,18 +108,22 @@ static pdrt_status create_block(const pdrt_device_model *model, pdrt_cuda_block 
     return check(model, cudaStreamSynchronize(NULL), error);
 }
 
-/* The trainers that mpirun starts on one machine take its GPUs in turn, unless they have chosen. */
-static int choose_ordinal(int current, int count) {
-    const char *rank = pdrt_the_program.trains ? getenv("OMPI_COMM_WORLD_LOCAL_RANK") : NULL;
-    return rank && current == 0 && count > 0 ? (int)(strtoul(rank, NULL, 10) % (unsigned)count)
-                                             : current;
+/* The processes that mpirun starts on one machine take its GPUs in turn, unless they have chosen.
+ * That GPU stays current: to make GPU 0 so again would give every rank a CUDA context there. */
+static cudaError_t choose_gpu(int *ordinal) {
+    const char *rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    int count = 0;
+    cudaError_t result = cudaGetDeviceCount(&count);
+    result = result == cudaSuccess ? cudaGetDevice(ordinal) : result;
+    if (result != cudaSuccess || !rank || *ordinal != 0 || count < 2) {
+        return result;
+    }
+    *ordinal = (int)(strtoul(rank, NULL, 10) % (unsigned)count);
+    return cudaSetDevice(*ordinal);
 }
 
 static pdrt_status identify(pdrt_device_model *device, pdrt_error *error) {
-    int count = 0;
-    PDRT_TRY(check(device, cudaGetDeviceCount(&count), error));
-    PDRT_TRY(check(device, cudaGetDevice(&device->ordinal), error));
-    device->ordinal = choose_ordinal(device->ordinal, count);
+    PDRT_TRY(check(device, choose_gpu(&device->ordinal), error));
     static const enum cudaDeviceAttr attributes[] = {cudaDevAttrComputeCapabilityMajor,
                                                      cudaDevAttrComputeCapabilityMinor,
                                                      cudaDevAttrMultiProcessorCount};
@@ -143,12 +147,8 @@ static pdrt_status open_model(pdrt_model *model, pdrt_error *error) {
     device->self = self;
     model->device = device;
     PDRT_TRY(identify(device, error));
-    int earlier = 0;
-    PDRT_TRY(check(device, pdrt_cuda_enter(device, &earlier), error));
-    const pdrt_status status = create_block(device, &device->weights, model->weights,
-                                            pdrt_the_cuda_program.weight_bytes, error);
-    pdrt_cuda_leave(device, earlier);
-    return status;
+    return create_block(device, &device->weights, model->weights,
+                        pdrt_the_cuda_program.weight_bytes, error);
 }
 
 /* What fails while things are being released has no one to be reported to. */

@@ -31,7 +31,7 @@ const char *cublasGetStatusString(cublasStatus_t status) {
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
     const Call call;
-    if (call.fails || thread_is_capturing()) {
+    if (call.fails() || thread_is_capturing()) {
         return CUBLAS_STATUS_ALLOC_FAILED;
     }
     openblas_set_num_threads(1);
@@ -54,7 +54,7 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t, void *workspace, size_t bytes) {
     const Call call;
-    return !call.fails && (uintptr_t)workspace % 256 == 0 && is_device_range(workspace, bytes)
+    return !call.fails() && (uintptr_t)workspace % 256 == 0 && is_device_range(workspace, bytes)
                ? CUBLAS_STATUS_SUCCESS
                : CUBLAS_STATUS_INVALID_VALUE;
 }
@@ -69,7 +69,7 @@ cublasStatus_t cublasSgemmStridedBatched_64(cublasHandle_t handle, cublasOperati
     const Call call;
     const bool turns_a = a_form == CUBLAS_OP_T;
     const bool turns_b = b_form == CUBLAS_OP_T;
-    if (call.fails) {
+    if (call.fails()) {
         return CUBLAS_STATUS_EXECUTION_FAILED;
     }
     if (m < 0 || n < 0 || k < 0 || batch < 0 ||

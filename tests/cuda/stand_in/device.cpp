@@ -23,13 +23,22 @@ long long setting(const char *name, long long usual) {
     return text && *text ? atoll(text) : usual;
 }
 
-Call::Call() : lock(mutex) {
+Call::Call() : lock(mutex), number(++counts.calls) {
+}
+
+bool Call::fails() const {
     static const long long failing = setting("STAND_IN_FAILING_CALL", 0);
-    fails = ++counts.calls == failing;
+    counts.failures |= number == failing;
+    return number == failing;
 }
 
 cudaError_t record(cudaError_t error) {
     return last_error = error;
+}
+
+int use_gpu() {
+    counts.touched |= 1U << current_device;
+    return current_device;
 }
 
 static int device_count() {
@@ -42,10 +51,11 @@ __attribute__((destructor)) static void report() {
                 "{\"calls\": %lld, \"launches\": %lld, \"products\": %lld, \"captures\": %lld, "
                 "\"graph_launches\": %lld, \"uploads\": %lld, \"downloads\": %lld, "
                 "\"synchronisations\": %lld, \"allocations\": %lld, \"live_allocations\": %lld, "
-                "\"nccl_groups\": %lld, \"device\": %d}\n",
+                "\"nccl_groups\": %lld, \"failures\": %lld, \"device\": %d, \"touched\": %u}\n",
                 counts.calls, counts.launches, counts.products, counts.captures,
                 counts.graph_launches, counts.uploads, counts.downloads, counts.synchronisations,
-                counts.allocations, counts.live_allocations, counts.nccl_groups, counts.device);
+                counts.allocations, counts.live_allocations, counts.nccl_groups, counts.failures,
+                counts.device, counts.touched);
     }
 }
 
@@ -97,18 +107,18 @@ cudaError_t cudaSetDevice(int device) {
         return record(device_count() > 0 ? cudaErrorInvalidDevice : cudaErrorNoDevice);
     }
     current_device = device;
-    counts.device = device > 0 ? device : counts.device;
+    counts.device = use_gpu() > 0 ? device : counts.device;
     return cudaSuccess;
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device) {
     const Call call;
-    if (call.fails || device < 0 || device >= device_count()) {
+    if (call.fails() || device < 0 || device >= device_count()) {
         return record(cudaErrorInvalidDevice);
     }
     const int capability = (int)setting("STAND_IN_CAPABILITY", 90);
     *value = attribute == cudaDevAttrComputeCapabilityMajor   ? capability / 10
              : attribute == cudaDevAttrComputeCapabilityMinor ? capability % 10
-                                                              : (int)setting("STAND_IN_SMS", 4);
+                                                              : (int)setting("STAND_IN_SMS", 108);
     return cudaSuccess;
 }

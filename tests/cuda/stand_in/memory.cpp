@@ -117,10 +117,13 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
     const Call call;
     static std::once_flag once;
     std::call_once(once, catch_faults);
+    use_gpu();
     if (thread_is_capturing()) {
         return record(cudaErrorStreamCaptureUnsupported);
     }
-    if (call.fails || bytes > (size_t)setting("STAND_IN_MEMORY", 16LL << 30) - allocated_bytes) {
+    static bool is_exhausted; /* or a smaller request would hide the failure */
+    is_exhausted |= call.fails();
+    if (is_exhausted || bytes > (size_t)setting("STAND_IN_MEMORY", 16LL << 30) - allocated_bytes) {
         return record(cudaErrorMemoryAllocation);
     }
     const size_t mapped = round_up(bytes, page_bytes());
@@ -163,7 +166,7 @@ cudaError_t cudaMallocHost(void **memory, size_t bytes) {
     if (thread_is_capturing()) {
         return record(cudaErrorStreamCaptureUnsupported);
     }
-    *memory = call.fails ? nullptr : aligned_alloc(ALIGNMENT, round_up(bytes, ALIGNMENT));
+    *memory = call.fails() ? nullptr : aligned_alloc(ALIGNMENT, round_up(bytes, ALIGNMENT));
     if (!*memory) {
         return record(cudaErrorMemoryAllocation);
     }
@@ -191,7 +194,7 @@ cudaError_t cudaMemcpy2DAsync(void *target, size_t target_pitch, const void *sou
                               size_t source_pitch, size_t width, size_t height, cudaMemcpyKind kind,
                               cudaStream_t stream) {
     const Call call;
-    if (call.fails || width > target_pitch || width > source_pitch ||
+    if (call.fails() || width > target_pitch || width > source_pitch ||
         (height > 1 && (target_pitch > INT32_MAX || source_pitch > INT32_MAX))) {
         return record(cudaErrorInvalidValue);
     }
@@ -223,7 +226,7 @@ cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcp
 
 cudaError_t cudaMemsetAsync(void *target, int byte, size_t bytes, cudaStream_t stream) {
     const Call call;
-    if (call.fails || !is_device_range(target, bytes)) {
+    if (call.fails() || !is_device_range(target, bytes)) {
         return record(cudaErrorInvalidValue);
     }
     enqueue(stream, [=] { memset(target, byte, bytes); });

@@ -17,18 +17,24 @@ long long setting(const char *name, long long usual);
 /* Every function of the API holds one of these. */
 struct Call {
     std::lock_guard<std::recursive_mutex> lock;
-    bool fails; /* as STAND_IN_FAILING_CALL asks */
+    long long number;
     Call();
+    /* Whether this is the call that STAND_IN_FAILING_CALL names. */
+    bool fails() const;
 };
+
+/* The thread's current GPU, which counts as touched. */
+int use_gpu();
 
 /* Keeps the error for cudaGetLastError, and returns it. */
 cudaError_t record(cudaError_t error);
 
 /* What the process has asked for so far, which STAND_IN_REPORT prints at its exit. */
 struct Counts {
-    long long calls, launches, products, captures, graph_launches, uploads, downloads,
+    long long calls, failures, launches, products, captures, graph_launches, uploads, downloads,
         synchronisations, allocations, live_allocations, nccl_groups;
-    int device; /* the last one other than 0 that was made current */
+    int device;       /* the last one other than 0 that was made current */
+    unsigned touched; /* a bit for each GPU on which CUDA would have made a context */
 };
 extern Counts counts;
 

@@ -18,6 +18,7 @@ struct CUgraphExec_st {
 struct CUstream_st {
     Works waiting;
     CUgraph_st *capture = nullptr;
+    int gpu = 0;
 };
 
 namespace stand_in {
@@ -83,11 +84,14 @@ cudaError_t launch(const cudaLaunchConfig_t &config, int compiled_for, Kernel *k
     const Call call;
     const std::shared_ptr<const Kernel> owned(kernel);
     static const long long capability = setting("STAND_IN_CAPABILITY", 90);
-    if (call.fails || compiled_for > capability) {
-        return record(call.fails ? cudaErrorUnknown : cudaErrorNoKernelImageForDevice);
+    if (call.fails() || compiled_for > capability) {
+        return record(call.fails() ? cudaErrorUnknown : cudaErrorNoKernelImageForDevice);
     }
     if (!is_valid(config)) {
         return record(cudaErrorInvalidConfiguration);
+    }
+    if (streams.count(config.stream) && config.stream->gpu != use_gpu()) {
+        misuse("a kernel was launched in a stream of a GPU that is not current");
     }
     counts.launches++;
     enqueue(config.stream, [=] { run_grid(config.gridDim, config.blockDim, *owned); });
@@ -100,10 +104,11 @@ using namespace stand_in;
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
     const Call call;
-    if (call.fails) {
+    if (call.fails()) {
         return record(cudaErrorMemoryAllocation);
     }
     streams.insert(*stream = new CUstream_st);
+    (*stream)->gpu = use_gpu();
     counts.live_allocations++;
     return cudaSuccess;
 }
@@ -124,13 +129,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     }
     counts.synchronisations++;
     drain(stream);
-    return call.fails ? record(cudaErrorUnknown) : cudaSuccess;
+    return call.fails() ? record(cudaErrorUnknown) : cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
     const Call call;
     CUstream_st &own = stream_of(stream);
-    if (call.fails || &own == &default_stream || own.capture) {
+    if (call.fails() || &own == &default_stream || own.capture) {
         return record(cudaErrorStreamCaptureUnsupported);
     }
     own.capture = new CUgraph_st;
@@ -155,7 +160,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t graph,
                                           unsigned long long) {
     const Call call;
-    if (call.fails) {
+    if (call.fails()) {
         return record(cudaErrorMemoryAllocation);
     }
     *instance = new CUgraphExec_st{std::make_shared<const Works>(graph->works)};
@@ -165,7 +170,7 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream) {
     const Call call;
-    if (call.fails) {
+    if (call.fails()) {
         return record(cudaErrorUnknown);
     }
     counts.graph_launches++;
