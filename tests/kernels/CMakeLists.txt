@@ -9,7 +9,8 @@ endforeach()
 # On AArch64 the baseline is NEON. Elsewhere NEON runs under emulation, and so without sanitizers.
 find_program(PDCC_AARCH64_CC aarch64-linux-gnu-gcc)
 find_program(PDCC_AARCH64_RUNNER qemu-aarch64)
-if(PDCC_AARCH64_CC AND PDCC_AARCH64_RUNNER AND avx2 IN_LIST PDCC_KERNEL_ISAS)
+if(PDCC_AARCH64_CC AND PDCC_AARCH64_RUNNER AND avx2 IN_LIST PDCC_KERNEL_ISAS
+   AND NOT PDCC_SANITIZE)
   list(APPEND sources ${kernel_sources})
   file(GLOB headers *.h cross/*.h ${PROJECT_SOURCE_DIR}/kernels/*/*.h)
   set(program ${PROJECT_BINARY_DIR}/tests/kernels_neon)
