@@ -35,7 +35,9 @@ def race(job: Job, options: argparse.Namespace) -> list[str]:
     flags = shape_flags(job.inputs) + options.flags
     builds = {"float": flags, "int8": [*flags, "--int8", "--calibrate", str(job.inputs)]}
     reals, levels = (start_pdcc(job, label, options.pdcc, builds[label]) for label in builds)
-    turns = [[each.time(options.seconds) for each in (reals, levels)] for _ in range(options.rounds)]
+    turns = [
+        [each.time(options.seconds) for each in (reals, levels)] for _ in range(options.rounds)
+    ]
     times = np.min(turns, axis=0)
     sizes = [(job.scratch / label).stat().st_size / 1e6 for label in builds]
     return [

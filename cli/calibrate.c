@@ -92,7 +92,8 @@ void calibrate_ranges(Module *module, const Samples *samples, Pairs pairs) {
     const Original original = start_measuring(module);
     const Cloner floats = pairs_insert(module, original.body, (Pairs){0});
     EACH(k, pairs) {
-        measure_channels(cloned_value(&floats, pairs.items[k].value), pairs.items[k].channels.count);
+        measure_channels(cloned_value(&floats, pairs.items[k].value),
+                         pairs.items[k].channels.count);
     }
     samples_run(samples, module, INT64_MAX, add_to_channels, &pairs);
     stop_measuring(module, original);

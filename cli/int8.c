@@ -33,8 +33,10 @@ static void keep_floats(Module *module, Strings patterns) {
             }
         }
         if (kept.count == before) {
-            module_fail(module, "--keep-float '%s' matches no convolution or dense layer; the "
-                        "report of --calibrate has their names", patterns.items[p]);
+            module_fail(module,
+                        "--keep-float '%s' matches no convolution or dense layer; the "
+                        "report of --calibrate has their names",
+                        patterns.items[p]);
         }
     }
     EACH(k, kept) {

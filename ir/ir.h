@@ -126,12 +126,12 @@ struct Module {
     Block *body;
     VECTOR(UserKernel) user_kernels;
 
-    Block *block;        /* where new ops go */
-    const char *origin;  /* what new ops are said to come from */
-    const char *subject; /* the variable that new checks are said to be for, or NULL */
-    int64_t fold_limit;  /* results of up to this many elements are computed while building */
-    int64_t size_limit;  /* on new sizes from data that have no other bound; 0 for none */
-    int64_t fold_effort; /* the bytes that the evaluator has made, and the items reduced */
+    Block *block;           /* where new ops go */
+    const char *origin;     /* what new ops are said to come from */
+    const char *subject;    /* the variable that new checks are said to be for, or NULL */
+    int64_t fold_limit;     /* results of up to this many elements are computed while building */
+    int64_t size_limit;     /* on new sizes from data that have no other bound; 0 for none */
+    int64_t fold_effort;    /* the bytes that the evaluator has made, and the items reduced */
     int64_t fold_allowance; /* the effort that one pass may spend; 0 until the first has run */
 
     Map interned;

@@ -1,5 +1,6 @@
 /* Parses dimensions, scalar expressions and nests. A dimension is an expression that turns out to
  * be one. Whatever the builders of expr.h take for granted is checked here. */
+#include "ir/ops.h"
 #include "ir/parser.h"
 
 #include <string.h>
@@ -102,7 +103,9 @@ static const Expr *parse_self(Parser *parser) {
     const int rank = parse_index(parser, &index);
     parser_expect(parser, "]");
     const Op *owner = parser->nest_owner;
-    return expr_self(parser->module, owner->definition == &op_call ? ELEMENT_F32 : op_result(owner)->element, rank, index);
+    return expr_self(parser->module,
+                     owner->definition == &op_call ? ELEMENT_F32 : op_result(owner)->element, rank,
+                     index);
 }
 
 static const Expr *apply(Parser *parser, const Token *token, Function function,

@@ -1,13 +1,15 @@
 /* All channels of a tensor share one grid, so those with small values get few levels. A gain on
  * each evens them out, and the readers' weights undo it. Those have one step for each filter, and
- * would become uneven in turn, so the gain goes half way: the root of the ratio between how strongly
- * a channel is weighted and how large it is. That also leaves room for what the samples missed. */
+ * would become uneven in turn, so the gain goes half way: the root of the ratio between how
+ * strongly a channel is weighted and how large it is. That also leaves room for what the samples
+ * missed. */
 #include "passes/balance.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A channel counts as at least this share of the largest, since the samples may not have woken it. */
+/* A channel counts as at least this share of the largest, since the samples may not have woken it.
+ */
 #define LEAST_SHARE (getenv("LS") ? atof(getenv("LS")) : 1.0 / 256)
 
 /* Where a layer keeps the weights that join a filter to a channel. */
@@ -82,7 +84,8 @@ static float *choose_gains(const Pair *pair) {
     double peak = 0;
     EACH(c, pair->channels) {
         const double size = share(magnitude(&pair->channels.items[c]), largest);
-        gains[c] = (float)(pow(share(sqrt(strengths[c]), strongest), atof(getenv("PW"))) / pow(size, atof(getenv("PA"))));
+        gains[c] = (float)(pow(share(sqrt(strengths[c]), strongest), atof(getenv("PW"))) /
+                           pow(size, atof(getenv("PA"))));
         peak = fmax(peak, gains[c] * size);
     }
     EACH(c, pair->channels) {
@@ -105,7 +108,7 @@ Value *balance_layer(Op *layer, const Pair *pair) {
     const Wiring wiring = wiring_of(layer);
     const Value *saved = layer->operands.items[1];
     const int64_t depth = wiring.channels * wiring.taps;
-    float *weights = COPY_ARRAY(module->context, float, value_data(saved), wiring.filters * depth);
+    float *weights = COPY_ARRAY(module->context, float, value_data(saved), wiring.filters *depth);
     float *losses = NEW_ARRAY(module->context, float, wiring.filters);
     float *row = NEW_ARRAY(module->context, float, depth);
     for (int64_t filter = 0; filter < wiring.filters; filter++) {
@@ -118,7 +121,8 @@ Value *balance_layer(Op *layer, const Pair *pair) {
         for (int64_t k = 0; k < depth && step > 0 && pair->rows > 0; k++) {
             const int64_t c = channel_of(&wiring, filter, k);
             const double mean = pair->channels.items[c].sum / pair->rows;
-            loss += (row[k] - rint(row[k] / step) * step) * mean * (pair->gains ? pair->gains[c] : 1);
+            loss +=
+                (row[k] - rint(row[k] / step) * step) * mean * (pair->gains ? pair->gains[c] : 1);
         }
         losses[filter] = getenv("NB") ? 0 : (float)loss;
     }

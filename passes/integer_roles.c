@@ -7,7 +7,8 @@
 enum { MOST_DEPTH = 32768 };
 
 static bool is_layer(const Op *op) {
-    if ((op->definition != &op_conv && op->definition != &op_matmul) || op_find_attribute(op, KEPT_IN_FLOATS)) {
+    if ((op->definition != &op_conv && op->definition != &op_matmul) ||
+        op_find_attribute(op, KEPT_IN_FLOATS)) {
         return false;
     }
     const Value *weights = op->operands.items[1];

@@ -89,7 +89,8 @@ static Value *before_rectifier(Value *value) {
 }
 
 /* Levels take gains if only layers read them, and the gains can be folded into the layer that makes
- * them. Reals are just multiplied, unless that would part them from a copy that could be on levels. */
+ * them. Reals are just multiplied, unless that would part them from a copy that could be on levels.
+ */
 static bool takes_gains(Value *value, const Mark *mark) {
     if (mark->is_port || mark->layers.count == 0) {
         return false;
@@ -199,7 +200,8 @@ static Value *gains_of(const Pair *pair) {
 static Value *apply_gains(const Cloner *cloner, const Pair *pair) {
     Value *source = pair->is_only_for_layers ? pair->value : before_rectifier(pair->value);
     Module *module = source->module;
-    module->origin = pair->value->op && !pair->is_only_for_layers ? pair->value->op->origin : "quantize";
+    module->origin =
+        pair->value->op && !pair->is_only_for_layers ? pair->value->op->origin : "quantize";
     Value *scaled = ir_multiply(cloned_value(cloner, source), gains_of(pair));
     scaled = source == pair->value ? scaled : ir_max(scaled, ir_like(scaled, 0));
     scaled->name = pair->value->name;
@@ -223,15 +225,17 @@ static void insert_pair(Insertion *insertion, Value *value) {
     levels->name = reals->name = value->name;
     map_put_pointer(&insertion->for_layers, value, reals);
     if (!pair->is_only_for_layers) {
-        map_put_pointer(&cloner->copies, value, pair->gains ? ir_divide(reals, gains_of(pair)) : reals);
+        map_put_pointer(&cloner->copies, value,
+                        pair->gains ? ir_divide(reals, gains_of(pair)) : reals);
     }
 }
 
 static void insert_copy(Insertion *insertion, const Op *op) {
     Module *module = op->module;
     Op *copy = clone_op(&insertion->cloner, op);
-    const Pair *pair =
-        op_role(op) == ROLE_LAYER ? map_get_pointer(&insertion->pairs, op->operands.items[0]) : NULL;
+    const Pair *pair = op_role(op) == ROLE_LAYER
+                           ? map_get_pointer(&insertion->pairs, op->operands.items[0])
+                           : NULL;
     Value *correction = NULL;
     if (pair) {
         copy->operands.items[0] = map_get_pointer(&insertion->for_layers, pair->value);
