@@ -98,14 +98,16 @@ static const Expr *parse_load(Parser *parser) {
     return predicate ? expr_load_if(predicate, value, index) : expr_load(value, index);
 }
 
+/* An epilogue works on floats, even in a kernel that then quantises them. */
+static Element self_element(const Op *owner) {
+    return owner->definition == &op_call ? ELEMENT_F32 : op_result(owner)->element;
+}
+
 static const Expr *parse_self(Parser *parser) {
     Index index = {0};
     const int rank = parse_index(parser, &index);
     parser_expect(parser, "]");
-    const Op *owner = parser->nest_owner;
-    return expr_self(parser->module,
-                     owner->definition == &op_call ? ELEMENT_F32 : op_result(owner)->element, rank,
-                     index);
+    return expr_self(parser->module, self_element(parser->nest_owner), rank, index);
 }
 
 static const Expr *apply(Parser *parser, const Token *token, Function function,
@@ -285,7 +287,7 @@ Nest parse_nest(Parser *parser, const Op *owner) {
     nest.rank = parse_index(parser, &nest.index);
     parser_expect(parser, "]");
     parser_expect(parser, "=");
-    nest.value = parse_typed(parser, op_result(owner)->element, "the stored value");
+    nest.value = parse_typed(parser, self_element(owner), "the stored value");
     nest.guard = parser_accept(parser, "if") ? parse_typed(parser, ELEMENT_BOOL, "a guard") : NULL;
     parser_end_line(parser);
     if (has_locals) {

@@ -6,11 +6,9 @@
 #include "passes/balance.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-/* A channel counts as at least this share of the largest, since the samples may not have woken it.
- */
-#define LEAST_SHARE (getenv("LS") ? atof(getenv("LS")) : 1.0 / 256)
+/* A channel counts as this share of the largest or more, as the samples may not have woken it. */
+#define LEAST_SHARE (1.0 / 256)
 
 /* Where a layer keeps the weights that join a filter to a channel. */
 typedef struct Wiring {
@@ -84,8 +82,7 @@ static float *choose_gains(const Pair *pair) {
     double peak = 0;
     EACH(c, pair->channels) {
         const double size = share(magnitude(&pair->channels.items[c]), largest);
-        gains[c] = (float)(pow(share(sqrt(strengths[c]), strongest), atof(getenv("PW"))) /
-                           pow(size, atof(getenv("PA"))));
+        gains[c] = (float)sqrt(share(sqrt(strengths[c]), strongest) / size);
         peak = fmax(peak, gains[c] * size);
     }
     EACH(c, pair->channels) {
@@ -108,7 +105,8 @@ Value *balance_layer(Op *layer, const Pair *pair) {
     const Wiring wiring = wiring_of(layer);
     const Value *saved = layer->operands.items[1];
     const int64_t depth = wiring.channels * wiring.taps;
-    float *weights = COPY_ARRAY(module->context, float, value_data(saved), wiring.filters *depth);
+    const int64_t count = wiring.filters * depth;
+    float *weights = COPY_ARRAY(module->context, float, value_data(saved), count);
     float *losses = NEW_ARRAY(module->context, float, wiring.filters);
     float *row = NEW_ARRAY(module->context, float, depth);
     for (int64_t filter = 0; filter < wiring.filters; filter++) {
@@ -124,7 +122,7 @@ Value *balance_layer(Op *layer, const Pair *pair) {
             loss +=
                 (row[k] - rint(row[k] / step) * step) * mean * (pair->gains ? pair->gains[c] : 1);
         }
-        losses[filter] = getenv("NB") ? 0 : (float)loss;
+        losses[filter] = (float)loss;
     }
     layer->operands.items[1] = ir_weight(module, saved->name, ELEMENT_F32, saved->shape, weights);
     return ir_weight(module, saved->name, ELEMENT_F32, SHAPE(dim_constant(module, wiring.filters)),

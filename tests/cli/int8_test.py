@@ -28,6 +28,13 @@ class Int8(CommandTest):
         self.assertRegex(rows[0][1], r"^0 to \d")
         self.assertTrue(all(0 < row[2] < 3 for row in rows), rows)
 
+    def test_a_layer_can_stay_in_floats(self):
+        first, *others = self.report(*CALIBRATED)
+        self.assertEqual(list(self.report(*CALIBRATED, "--keep-float", first)), others)
+        text = self.pdcc("ir", *CALIBRATED, "--keep-float", first, "--after", "plan")
+        self.assertRegex(text, r'(?s)kernel="conv2d.*kernel="int_conv2d')
+        self.refuses("'absent' matches no convolution", "ir", *CALIBRATED, "--keep-float", "absent")
+
     def test_weights_take_about_a_quarter(self):
         self.pdcc("pack", DIGITS / "model", "-o", "reals")
         self.pdcc("pack", *CALIBRATED, "-o", "levels")
