@@ -47,8 +47,8 @@ const Command command_build = {
     .arguments = "MODEL -o EXE",
     .summary = "Compiles the model and its weights into a program or a shared library",
     .example = "pdcc build my_model/ -o classify --shape image=1,1,8,8",
-    .flag_groups =
-        FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT | FLAGS_BUILD,
+    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_INT8 | FLAGS_TARGET |
+                   FLAGS_OUTPUT | FLAGS_BUILD,
     .check = options_require_output,
     .run = run,
 };

@@ -17,8 +17,8 @@ const Command command_emit = {
     .arguments = "MODEL -o DIR",
     .summary = "Writes self-contained C sources, the weights and a CMakeLists.txt",
     .example = "pdcc emit my_model/ --name net -o net/",
-    .flag_groups =
-        FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT | FLAGS_BUDGET,
+    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_INT8 | FLAGS_TARGET |
+                   FLAGS_OUTPUT | FLAGS_BUDGET,
     .check = options_require_output,
     .run = run,
 };

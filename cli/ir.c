@@ -147,8 +147,9 @@ const Command command_ir = {
     .arguments = "MODEL",
     .summary = "Shows the saved ops or the IR after a pass, as text, a graph or a page",
     .example = "pdcc ir my_model/ --after fuse -o fused.pdir\n"
-               "pdcc ir my_model/ --format html -o page.html",
-    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT | FLAGS_IR,
+               "  pdcc ir my_model/ --format html -o page.html",
+    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_INT8 | FLAGS_TARGET |
+                   FLAGS_OUTPUT | FLAGS_IR,
     .check = check,
     .run = run,
 };

@@ -111,13 +111,13 @@ static const Flag flags[] = {
      "bound the sizes that come from values, such as a range's length"},
     {"--op", "TYPE=FILE.c", FLAGS_MODEL | FLAGS_PROJECT, FLAG_LIST, AT(frontend.user_ops),
      "your own implementation of an op (repeatable)"},
-    {"--int8", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(frontend.uses_int8),
+    {"--int8", NULL, FLAGS_INT8, FLAG_SWITCH, AT(frontend.uses_int8),
      "run convolutions and dense layers as 8-bit integers"},
-    {"--calibrate", "SAMPLES.npz", FLAGS_LEVEL, FLAG_STRING, AT(calibration),
+    {"--calibrate", "SAMPLES.npz", FLAGS_INT8, FLAG_STRING, AT(calibration),
      "with --int8, quantise a float model to suit these inputs"},
-    {"--keep-float", "PATTERN", FLAGS_LEVEL, FLAG_LIST, AT(float_layers),
+    {"--keep-float", "PATTERN", FLAGS_INT8, FLAG_LIST, AT(float_layers),
      "with --calibrate, leave these layers in floats (repeatable)"},
-    {"--int8-io", NULL, FLAGS_LEVEL, FLAG_SWITCH, AT(has_int8_ports),
+    {"--int8-io", NULL, FLAGS_INT8, FLAG_SWITCH, AT(has_int8_ports),
      "with --int8, make the emitted API take and return int8"},
     {"-O0", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run only the passes that are needed"},
     {"-O1", NULL, FLAGS_LEVEL, FLAG_LEVEL, 0, "run the basic optimisations too"},
@@ -396,7 +396,7 @@ void options_print_help(const Command *command) {
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         const Flag *flag = &flags[i];
         if (flag->groups & command->flag_groups) {
-            printf("  %s %-*s %s\n", flag->name, 27 - (int)strlen(flag->name),
+            printf("  %s %-*s  %s\n", flag->name, 26 - (int)strlen(flag->name),
                    flag->value ? flag->value : "", flag->help);
         }
     }

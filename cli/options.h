@@ -23,6 +23,7 @@ enum {
     FLAGS_BUDGET = 1 << 10,
     FLAGS_RECORD = 1 << 15,
     FLAGS_TRAIN = 1 << 9,
+    FLAGS_INT8 = 1 << 16,
     FLAGS_PROJECT = 1 << 20
 };
 

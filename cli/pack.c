@@ -16,7 +16,8 @@ const Command command_pack = {
     .arguments = "MODEL -o FILE",
     .summary = "Writes the weights, for a build that had the same model options",
     .example = "pdcc pack my_model/ -o model.weights",
-    .flag_groups = FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_OUTPUT,
+    .flag_groups =
+        FLAGS_MODEL | FLAGS_TRAIN | FLAGS_LEVEL | FLAGS_INT8 | FLAGS_TARGET | FLAGS_OUTPUT,
     .check = options_require_output,
     .run = run,
 };

@@ -170,9 +170,9 @@ Programs project_export(Context *context, const Options *options, const Config *
     const Phase *phase = network->phase;
     Exporter exporter = {.context = context, .config = config, .phase = phase, .trains = trains};
     const Bytes model = file_read(context, phase->model);
-    digest_add(&network->identity, model.data, model.size);
     add_key(&exporter, &network->identity, "hyper_parameters");
     exporter.listing_key = network->identity;
+    digest_add(&exporter.listing_key, model.data, model.size);
     digest_add(&exporter.listing_key, &phase->dataset.slots_digest, sizeof(Digest));
     digest_add_string(&exporter.listing_key, phase->dataset.name);
     digest_add_string(&exporter.listing_key, trains ? "train" : "infer");

@@ -36,8 +36,9 @@ class WatchedConfig(Dict[str, Any]):
 def read_config(path: str) -> Dict[str, Any]:
     import yaml
 
-    with open(path, encoding="utf-8-sig") as file:
-        text = file.read()
+    with open(path, "rb") as file:
+        data = file.read()
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     try:
         return dict(yaml.safe_load(text))
     except yaml.YAMLError:  # PyYAML refuses tabs in places where YAML allows them

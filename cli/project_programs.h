@@ -12,7 +12,7 @@ typedef struct Programs {
     bool is_exported;    /* from a model.py, for training or for inference as was asked */
 } Programs;
 
-/* Both set the network's feeds, metrics, summaries and identity. */
+/* Both set the network's feeds, metrics and summaries. */
 
 /* Takes them from the cache, unless something that the model reads has changed. Then it runs the
  * Python of --python. */

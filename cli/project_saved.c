@@ -57,8 +57,6 @@ Programs project_find_saved(Context *context, Network *network) {
     const SourceProgram *program = source_read(context, main ? main : phase->model);
     Programs programs = {program->path, find_among(context, phase->model, startups), false, false};
     programs.has_weights = !programs.startup || project_has_weights(context, program, phase->model);
-    const Bytes file = file_read(context, program->path);
-    digest_add(&network->identity, file.data, file.size);
     EACH(i, phase->dataset.slots) {
         PUSH(context, &network->feeds, phase->dataset.slots.items[i].name);
     }

@@ -70,6 +70,6 @@ const Command command_run = {
     .arguments = "MODEL --input IN.npz",
     .summary = "Builds the model into a cache, and runs it",
     .example = "pdcc run my_model/ --input in.npz --output out.npz --threads 2",
-    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_INPUT | FLAGS_RUN,
+    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_INT8 | FLAGS_TARGET | FLAGS_INPUT | FLAGS_RUN,
     .run = run,
 };

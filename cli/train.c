@@ -1,5 +1,6 @@
 /* pdcc train: compiles the phases of a PaddleRec project, and runs its runners in this process. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for flock and the set of CPUs */
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -192,6 +193,7 @@ static void compile_network(Context *context, void *argument) {
     options.frontend.fetches = list_fetches(context, network, runner->trains);
 
     SourceProgram *program = source_read(context, programs->main);
+    source_digest(program, &network->identity);
     program->path = programs->is_exported ? options.model : program->path;
     if (runner->inference.path) {
         cut_inference_program(context, build, program);
@@ -287,6 +289,19 @@ static void prepare_phase(Context *context, const Config *config, const Plan *pl
     context_set_place(context, NULL);
 }
 
+/* The nearest folder that exists must take new ones. */
+static void check_save_path(Context *context, const Runner *runner, const char *path) {
+    const char *existing = path;
+    while (existing && access(existing, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR) &&
+           !string_equals(existing, path_parent(context, existing))) {
+        existing = path_parent(context, existing);
+    }
+    if (existing && (!path_is_directory(existing) || access(existing, W_OK) != 0)) {
+        context_fail(context, "%s: cannot save in '%s', since '%s' is not a writable folder",
+                     runner->place, path, existing);
+    }
+}
+
 /* All that can be checked is, before any runner starts. */
 static Plan *prepare_plans(Context *context, const Options *options, const Config *config,
                            Job *job) {
@@ -307,6 +322,9 @@ static Plan *prepare_plans(Context *context, const Options *options, const Confi
                           NEW_ARRAY(context, Network, runner->phases.count),
                           runner->trains ? init_from : NULL};
         init_from = runner->trains ? NULL : init_from;
+        check_save_path(context, runner, runner->checkpoints.path);
+        check_save_path(context, runner, runner->steps.path);
+        check_save_path(context, runner, runner->inference.path);
         EACH(k, runner->phases) {
             prepare_phase(context, config, &plans[i], k);
         }
@@ -365,18 +383,11 @@ static int run(Context *context, const Options *options) {
     return EXIT_DONE;
 }
 
-static void check(Context *context, const Options *options) {
-    if (options->frontend.uses_int8) {
-        context_fail(context, "--int8 does not apply to train; quantise the model that it saves");
-    }
-}
-
 const Command command_train = {
     .name = "train",
     .arguments = "CONFIG.yaml",
     .summary = "Runs a PaddleRec project: trains, saves and evaluates",
     .example = "pdcc train config.yaml --python venv/bin/python",
     .flag_groups = FLAGS_PROJECT | FLAGS_LEVEL,
-    .check = check,
     .run = run,
 };

@@ -66,7 +66,8 @@ const Command command_verify = {
     .arguments = "MODEL --input IN.npz --expect OUT.npz",
     .summary = "Runs the model, and compares it with recorded outputs or intermediates",
     .example = "pdcc verify my_model/ --input in.npz --expect expected.npz",
-    .flag_groups = FLAGS_MODEL | FLAGS_LEVEL | FLAGS_TARGET | FLAGS_INPUT | FLAGS_VERIFY,
+    .flag_groups =
+        FLAGS_MODEL | FLAGS_LEVEL | FLAGS_INT8 | FLAGS_TARGET | FLAGS_INPUT | FLAGS_VERIFY,
     .check = check,
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* Looking things up in the source form. */
+/* Looking things up in the source form, and hashing it. */
 #include "frontend/source.h"
 
 #include "support/text.h"
@@ -32,4 +32,43 @@ const SourceAttribute *source_find_attribute(const SourceOp *op, const char *nam
         }
     }
     return NULL;
+}
+
+static void digest_strings(Digest *digest, const char *name, Strings strings) {
+    digest_add_string(digest, name);
+    EACH(i, strings) {
+        digest_add_string(digest, strings.items[i]);
+    }
+}
+
+/* Python gives slots and attributes in no fixed order, so their digests are summed. */
+static void digest_op(Digest *digest, const SourceOp *op) {
+    uint64_t sum = 0;
+    const SourceSlots sides[] = {op->inputs, op->outputs};
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        EACH(i, sides[side]) {
+            Digest slot = {0};
+            digest_strings(&slot, sides[side].items[i].name, sides[side].items[i].variables);
+            sum += slot.high ^ slot.low;
+        }
+    }
+    EACH(i, op->attributes) {
+        const SourceAttribute *attribute = &op->attributes.items[i];
+        Digest part = {0};
+        digest_strings(&part, attribute->name, attribute->strings);
+        EACH(k, attribute->reals) {
+            digest_add(&part, &attribute->reals.items[k], sizeof(double));
+        }
+        sum += string_equals(attribute->name, "op_callstack") ? 0 : part.high ^ part.low;
+    }
+    digest_add_string(digest, op->saved_type);
+    digest_add(digest, &sum, sizeof sum);
+}
+
+void source_digest(const SourceProgram *program, Digest *digest) {
+    EACH(b, program->blocks) {
+        EACH(i, program->blocks.items[b]->ops) {
+            digest_op(digest, program->blocks.items[b]->ops.items[i]);
+        }
+    }
 }

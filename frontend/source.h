@@ -15,6 +15,7 @@
 #define FRONTEND_SOURCE_H
 
 #include "support/element.h"
+#include "support/hash.h"
 #include "support/map.h"
 #include "support/vector.h"
 
@@ -142,5 +143,8 @@ bool source_element(int64_t code, Element *element);
 const char *source_print_shape(Context *context, Integers shape);
 /* The program as text, one op to a line. */
 const char *source_print(Context *context, const SourceProgram *program);
+/* Adds what the ops compute, but not where in Python they were made. Checkpoints keep the result,
+ * so it must be the same in every release. */
+void source_digest(const SourceProgram *program, Digest *digest);
 
 #endif

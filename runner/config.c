@@ -348,6 +348,10 @@ static void read_savings(const Parser *parser, const Section *section, Runner *r
     runner->inference = read_saving(section, "inference");
     runner->inference.interval = llabs(runner->inference.interval);
     runner->steps = read_saving(section, "step");
+    if (runner->steps.interval > 0 && !runner->steps.path) {
+        warn(parser, section, "save_step_interval",
+             "no step is saved, since that needs 'save_step_path' too");
+    }
     runner->steps.path = runner->steps.interval > 0 ? runner->steps.path : NULL;
     runner->inference_feeds = section_names(section, "save_inference_feed_varnames");
     runner->inference_fetches = section_names(section, "save_inference_fetch_varnames");
@@ -409,7 +413,7 @@ static void check_generation(const Section *top) {
 }
 
 /* All else among the hyper-parameters is the model's own. */
-static void check_optimizer(const Section *top) {
+static void check_optimizer(const Section *top, Strings *warnings) {
     Section section = *top;
     section.node = node_get(top->node, "hyper_parameters");
     section.title = "'hyper_parameters'";
@@ -420,7 +424,7 @@ static void check_optimizer(const Section *top) {
     }
     if (section.node) {
         section_check_keys(&section, optimizer ? "class learning_rate strategy" : "optimizer",
-                           NULL);
+                           optimizer ? warnings : NULL);
     }
 }
 
@@ -443,7 +447,7 @@ const Config *config_parse(Context *context, const char *path, Bytes contents) {
                      .top = {context, path, NULL, "the config", config->root}};
     check_generation(&parser.top);
     section_check_keys(&parser.top, TOP_KEYS, &config->warnings);
-    check_optimizer(&parser.top);
+    check_optimizer(&parser.top, &config->warnings);
     parser.top.workspace = read_workspace(&parser.top);
     parser.datasets = read_sections(&parser, "dataset", DATASET_KEYS);
     parser.runners = read_sections(&parser, "runner", RUNNER_KEYS);

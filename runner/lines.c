@@ -1,4 +1,4 @@
-/* Reads files through zlib, which passes plain ones on as they are. */
+/* Cuts the streams of the files into lines, and shuffles those. */
 #include "runner/lines.h"
 
 #include <errno.h>
@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
+#include "runner/stream.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -36,7 +36,8 @@ struct Lines {
     const DataFiles *data;
     DataFile *files; /* in this pass's order */
     Order order;
-    gzFile stream; /* of the cursor's file, once it is open */
+    Stream *stream;
+    bool is_open;  /* whether the stream is on the cursor's file */
     Cursor cursor; /* of the unread text, which lies in `buffer` from `begin` to `end` */
     char *buffer;
     size_t capacity;
@@ -44,7 +45,6 @@ struct Lines {
     size_t end;
     bool has_read_all;
     int64_t earlier_bytes; /* of the files before the cursor's */
-    double compression;    /* stored bytes for each of the text */
     Shuffle shuffle;
 };
 
@@ -116,38 +116,13 @@ static void permute(void *items, int64_t count, size_t size, Order order, int64_
     }
 }
 
-static void close_stream(void *argument) {
-    Lines *lines = argument;
-    if (lines->stream) {
-        gzclose(lines->stream);
-        lines->stream = NULL;
-    }
-}
-
 static const char *current_path(const Lines *lines) {
     return lines->files[lines->cursor.file].path;
 }
 
-static void check_stream(const Lines *lines) {
-    int code = Z_OK;
-    const char *message = gzerror(lines->stream, &code);
-    if (code != Z_OK) {
-        const char *reason = strrchr(message, ':'); /* after zlib's own mention of the path */
-        context_fail(
-            lines->context, "%s:%" PRId64 ": %s%s", current_path(lines), lines->cursor.line + 1,
-            code == Z_ERRNO ? "cannot read" : "the gzip data is damaged", reason ? reason : "");
-    }
-}
-
 static void open_stream(Lines *lines) {
-    lines->stream = gzopen(current_path(lines), "rbe");
-    if (!lines->stream) {
-        context_fail(lines->context, "cannot read '%s': %s", current_path(lines), strerror(errno));
-    }
-    gzbuffer(lines->stream, READ_BYTES / 4); /* larger reads then go straight to our buffer */
-    gzdirect(lines->stream);                 /* lets a plain file seek without reading */
-    gzseek(lines->stream, (z_off_t)lines->cursor.offset, SEEK_SET);
-    check_stream(lines);
+    stream_open(lines->stream, current_path(lines), lines->cursor.offset);
+    lines->is_open = true;
     lines->begin = lines->end = 0;
     lines->has_read_all = false;
 }
@@ -180,14 +155,14 @@ static void read_more(Lines *lines) {
         lines->buffer = NEW_ARRAY(lines->context, char, lines->capacity);
     }
     memmove(lines->buffer, unread, kept);
-    const int got = gzread(lines->stream, lines->buffer + kept, (unsigned)(lines->capacity - kept));
-    if (got <= 0) {
-        check_stream(lines);
+    const size_t got = stream_read(lines->stream, lines->buffer + kept, lines->capacity - kept);
+    if (got == 0 && stream_problem(lines->stream)) {
+        context_fail(lines->context, "%s:%" PRId64 ": %s", current_path(lines),
+                     lines->cursor.line + 1, stream_problem(lines->stream));
     }
     lines->begin = 0;
-    lines->end = kept + (size_t)(got > 0 ? got : 0);
-    lines->has_read_all = got <= 0;
-    lines->compression = (double)gzoffset(lines->stream) / ((double)gztell(lines->stream) + 1);
+    lines->end = kept + got;
+    lines->has_read_all = got == 0;
     if (lines->cursor.offset == 0 && kept == 0) {
         check_is_text(lines);
     }
@@ -212,7 +187,7 @@ static bool is_blank(const char *text, size_t length) {
 static bool peek(Lines *lines, Line *line) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     while (lines->cursor.file < lines->data->files.count) {
-        if (!lines->stream) {
+        if (!lines->is_open) {
             open_stream(lines);
         }
         const char *text = lines->buffer + lines->begin;
@@ -228,7 +203,7 @@ static bool peek(Lines *lines, Line *line) {
         if (!newline && !lines->has_read_all) {
             read_more(lines);
         } else if (unread == 0) {
-            close_stream(lines);
+            lines->is_open = false;
             lines->earlier_bytes += lines->files[lines->cursor.file].bytes;
             lines->cursor = (Cursor){.file = lines->cursor.file + 1};
         } else if (length >= 3 && !memcmp(text, byte_order_mark, 3)) {
@@ -246,8 +221,8 @@ static bool peek(Lines *lines, Line *line) {
 }
 
 static double fraction_read(const Lines *lines) {
-    const double bytes =
-        (double)lines->earlier_bytes + (double)lines->cursor.offset * lines->compression;
+    const double bytes = (double)lines->earlier_bytes +
+                         (double)lines->cursor.offset * stream_compression(lines->stream);
     return bytes < (double)lines->data->bytes ? bytes / (double)lines->data->bytes : 1;
 }
 
@@ -293,7 +268,7 @@ Lines *lines_open(Context *context, const DataFiles *data, Order order, Cursor s
                      .cursor = {start.file, start.offset, start.line, 0},
                      .buffer = NEW_ARRAY(context, char, READ_BYTES),
                      .capacity = READ_BYTES};
-    context_defer(context, close_stream, lines);
+    lines->stream = stream_create(context);
     if (order.shuffles_files) {
         permute(lines->files, data->files.count, sizeof(DataFile), order, -1, 0);
     }

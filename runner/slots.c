@@ -192,6 +192,7 @@ static void pad(const SlotParser *parser, const Slot *slot, Column *column) {
 static const char *finish_row(const SlotParser *parser, Column *columns, int64_t row) {
     const Slots slots = parser->slots;
     bool *has_occurred = parser->has_occurred;
+    bool has_any = false;
     EACH(i, slots) {
         const Slot *slot = &slots.items[i];
         Column *column = &columns[i];
@@ -204,11 +205,11 @@ static const char *finish_row(const SlotParser *parser, Column *columns, int64_t
                                  "the slot '%s' has %" PRId64 " value%s, expected %" PRId64,
                                  slot->name, found, found == 1 ? "" : "s", slot->width);
         } else {
-            has_occurred[i] = true;
+            has_any = has_occurred[i] = true;
         }
         offsets[1] = column->count;
     }
-    return NULL;
+    return has_any ? NULL : "the line has none of the dataset's slots";
 }
 
 const char *slots_parse_line(SlotParser *parser, const char *line, size_t length, Rows *rows) {

@@ -104,6 +104,26 @@ class TrainingTest(ProjectTest):
         )
         self.assertIn(f'resume from: "{folder}/增量/2"', self.train("--resume"))
 
+    def test_rows_after_a_gzip_stream_are_not_lost_in_silence(self) -> None:
+        rows = (self.scratch / PART).read_bytes()
+        (self.scratch / PART).write_bytes(gzip.compress(rows) + rows)
+        self.assertRegex(self.train(status=1), r"part-1:\d+: .* other data follows its end")
+
+    def test_a_bad_save_path_is_found_before_training(self) -> None:
+        self.edit("save_checkpoint_path: increment", "save_checkpoint_path: model.py/saved")
+        log = self.train(status=1)
+        self.assertIn("'model.py' is not a writable folder", log)
+        self.assertNotIn("[Train]", log)
+
+    def test_a_resumed_model_is_known_by_its_ops(self) -> None:
+        self.train()
+        self.mark_model("only a comment")
+        self.assertIn("resume from", self.train("--resume"))
+        exported = self.recorded / "plain/train/main"
+        exported.write_bytes(exported.read_bytes().replace(b"tanh", b"relu"))
+        self.mark_model("another activation")
+        self.assertIn("it was trained with a model and", self.train("--resume", status=1))
+
     def test_the_last_short_batch_is_kept_unless_dropped(self) -> None:
         self.edit("batch_size: 8", "batch_size: 40", "epochs: 3", "epochs: 1")
         self.train("--log", "log")
@@ -125,6 +145,7 @@ class TrainingTest(ProjectTest):
     def test_bad_lines_are_found(self) -> None:
         for line, message in (
             ("click:1 user:x", "the slot 'user' needs an int64, not 'x'"),
+            ("hello:world", "the line has none of the dataset's slots"),
             ("click:1 counts:1", "the slot 'counts' has 1 value, expected 3"),
             ("click:1 items:3 items:40", ".*lookup_table.*40"),
         ):
