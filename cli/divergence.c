@@ -269,6 +269,11 @@ static Options without(Context *context, Options options, Strings passes, int be
 /* `suspect` is wrong when built with `options`. */
 static void blame_pass(const Recording *recording, const Options *options, Suspect *suspect) {
     Context *context = recording->context;
+    if (options->frontend.uses_int8) {
+        puts("  pass:     none is tried, as --int8 rounds each layer. Give it a looser --rtol, or\n"
+             "            verify without it to look for a fault.");
+        return;
+    }
     Strings passes = {0};
     for (const Pass *pass = pipeline; pass < pipeline + pipeline_length; pass++) {
         if (pass_is_optional(pass) && model_needs_pass(options, pass)) {

@@ -47,9 +47,10 @@ static void add_cost(Context *context, void *argument) {
     const char *problem = NULL;
     Module *module = measure_load(context, tour->options, &problem);
     if (module) {
+        const char *count = units_count(context, cost_measure(module).operations, "FLOP");
         page_add_fact(tour->page, "Arithmetic",
-                      units_count(context, cost_measure(module).operations, "FLOP"),
-                      string_printf(context, "at %s", summary_guess_inputs(module)));
+                      string_printf(context, "%s at %s", count, summary_guess_inputs(module)),
+                      "free sizes are guessed; --shape sets them");
     }
 }
 

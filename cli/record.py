@@ -48,13 +48,18 @@ def find_weights(program: Path, given: Optional[Path]) -> Path:
     return given or next((path for path in combined if path.is_file()), program.parent)
 
 
-def make_feeds(base: Any, arrays: Arrays, names: List[str]) -> Tensors:
+def make_feeds(base: Any, arrays: Arrays, dtypes: Dict[str, Any]) -> Tensors:
+    """As in a built program, reals of any width suit an input of reals, and integers likewise."""
     feeds = {}
-    for name in names:
+    for name, dtype in dtypes.items():
         if name not in arrays:
             sys.exit(f"record: the input {name!r} is missing; the file has {sorted(arrays)}")
         tensor = (getattr(base.core, "DenseTensor", None) or base.core.LoDTensor)()
-        tensor.set(arrays[name].copy(order="C"), base.CPUPlace())
+        given, wanted = arrays[name], np.dtype(base.data_feeder.convert_dtype(dtype))
+        array = given.astype(wanted if given.dtype.kind == wanted.kind else given.dtype, order="C")
+        if given.dtype.kind != "f" and (array != given).any():
+            sys.exit(f"record: the input {name!r} has values that do not fit {wanted}")
+        tensor.set(array, base.CPUPlace())
         levels = [key for key in sorted(arrays) if key.startswith(f"{name}.lod")]
         tensor.set_lod([arrays[key].tolist() for key in levels])
         feeds[name] = tensor
@@ -101,7 +106,8 @@ def run_program_desc(path: Path, weights: Path, arrays: Arrays) -> Tensors:
     kept = [n for n in written if n in read and block.has_var(n) and is_dense(block.var(n))]
     for name in kept:
         block.var(name).desc.set_persistable(True)
-    base.Executor(base.CPUPlace()).run(program, feed=make_feeds(base, arrays, fed))
+    feeds = make_feeds(base, arrays, {name: block.var(name).dtype for name in fed})
+    base.Executor(base.CPUPlace()).run(program, feed=feeds)
     found = {name: base.global_scope().find_var(name) for name in kept}
     return {name: variable.get_tensor() for name, variable in found.items() if variable}
 
@@ -130,6 +136,8 @@ def run_pir(path: Path, weights: Path, arrays: Arrays) -> Tensors:
         sys.exit(
             "record: this Paddle changed the program as it loaded it; use the one that saved it"
         )
+    inputs = [op for op in ops if op.name() in ("pd_op.data", "pd_op.feed")]
+    dtypes = {op.attrs()["name"]: op.result(0).dtype for op in inputs}
     values = {}
     for op, entry in zip(ops, saved):
         if op.name() == "pd_op.fetch":
@@ -139,7 +147,7 @@ def run_pir(path: Path, weights: Path, arrays: Arrays) -> Tensors:
             for value, result in zip(op.results(), entry["O"]):
                 if result["TT"]["#"] == "0.t_dtensor" and is_read_and_kept(value):
                     values[f"%{result['%']}"] = value
-    feeds = make_feeds(base, arrays, fed)
+    feeds = make_feeds(base, arrays, {name: dtypes[name] for name in fed})
     return dict(
         zip(values, executor.run(program, feeds, list(values.values()), return_numpy=False))
     )

@@ -1,6 +1,7 @@
-/* A step is labelled with the variable that it computes, and counts for the layer of the op that
- * writes it. Paddle 3 saves each op's layer, and earlier releases any name scope. Without either,
- * the variable's name stands in: conv2d_3.tmp_0 counts for conv2d_3, within conv2d. */
+/* A step is labelled with the variable that it computes and the ops that were fused for it. It
+ * counts for the layer of its convolution or product, or else of its last op. Paddle 3 saves each
+ * op's layer, and earlier releases any name scope. Without either, the variable's name stands in:
+ * conv2d_3.tmp_0 counts for conv2d_3, within conv2d. Failing that too, the op's type does. */
 #include "views/layers.h"
 
 #include <stdlib.h>
@@ -8,7 +9,13 @@
 
 #include "views/profile.h"
 
-enum { DEEPEST = 16 };
+enum { DEEPEST = 16, MOST_FUSED_OPS = 64 };
+
+/* The op that writes a variable, and the path of its layer. */
+typedef struct Writer {
+    const SourceOp *op;
+    const char *scope;
+} Writer;
 
 typedef struct Tree {
     Context *context;
@@ -27,9 +34,9 @@ static const char *scope_from_name(Context *context, const char *variable) {
                            : string_printf(context, "%.*s/%.*s", kind, variable, layer, variable);
 }
 
-/* From each variable, as a profile shows its name, to the path of its layer. */
-static Map find_scopes(Context *context, const SourceProgram *program) {
-    Map scopes = {.context = context};
+/* From each variable, as a profile shows its name, to its Writer. */
+static Map find_writers(Context *context, const SourceProgram *program) {
+    Map writers = {.context = context};
     EACH(b, program->blocks) {
         const SourceOps ops = program->blocks.items[b]->ops;
         EACH(k, ops) {
@@ -39,13 +46,45 @@ static Map find_scopes(Context *context, const SourceProgram *program) {
                 const Strings names = ops.items[k]->outputs.items[slot].variables;
                 EACH(i, names) {
                     const char *name = string_printable(context, names.items[i]);
-                    map_put(&scopes, name,
-                            scope[strspn(scope, "/")] ? scope : scope_from_name(context, name));
+                    const char *path =
+                        scope[strspn(scope, "/")] ? scope : scope_from_name(context, name);
+                    Writer *writer = NEW(context, Writer);
+                    *writer = (Writer){ops.items[k], *path ? path : ops.items[k]->type};
+                    map_put(&writers, name, writer);
                 }
             }
         }
     }
-    return scopes;
+    return writers;
+}
+
+static bool is_product(const SourceOp *op) {
+    return strstr(op->type, "conv") || strstr(op->type, "matmul") ||
+           string_equals(op->type, "mul") || string_equals(op->type, "fc");
+}
+
+/* Walks back from a step's last op, through those of the types that its label lists. */
+static const Writer *find_heaviest(Context *context, const Map *writers, const Writer *last,
+                                   const char *types) {
+    VECTOR(const Writer *) fused = {0};
+    PUSH(context, &fused, last);
+    for (int k = 0; k < fused.count && k < MOST_FUSED_OPS; k++) {
+        const SourceOp *op = fused.items[k]->op;
+        if (is_product(op)) {
+            return fused.items[k];
+        }
+        EACH(slot, op->inputs) {
+            const Strings names = op->inputs.items[slot].variables;
+            EACH(i, names) {
+                const Writer *before = map_get(writers, string_printable(context, names.items[i]));
+                const char *type = before ? before->op->saved_type : NULL;
+                if (type && strstr(types, strchr(type, '.') ? strchr(type, '.') + 1 : type)) {
+                    PUSH(context, &fused, before);
+                }
+            }
+        }
+    }
+    return last;
 }
 
 static void charge(Tree *tree, const char *scope, double milliseconds) {
@@ -87,7 +126,7 @@ static void sort_parts(LayerTime *layer) {
 }
 
 const LayerTime *layers_read(Context *context, const SourceProgram *program, const char *path) {
-    const Map scopes = find_scopes(context, program);
+    const Map writers = find_writers(context, program);
     const ProfileTable table = profile_read_table(context, path);
     Tree tree = {context, NEW(context, LayerTime), {.context = context}};
     tree.root->name = "total";
@@ -95,10 +134,11 @@ const LayerTime *layers_read(Context *context, const SourceProgram *program, con
     EACH(k, table) {
         const char *label = table.items[k].label;
         const char *end = strstr(label, " = ");
-        const char *scope =
-            end ? map_get(&scopes, string_copy(context, label, (size_t)(end - label))) : "";
-        unknown += !scope;
-        charge(&tree, scope && *scope ? scope : "(in no layer)", table.items[k].row.milliseconds);
+        const Writer *last =
+            end ? map_get(&writers, string_copy(context, label, (size_t)(end - label))) : NULL;
+        unknown += end && !last;
+        charge(&tree, last ? find_heaviest(context, &writers, last, end)->scope : "(in no layer)",
+               table.items[k].row.milliseconds);
     }
     /* A few may be a build's own, such as those of a loss that was added. */
     if (2 * unknown > table.count) {

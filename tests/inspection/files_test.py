@@ -22,7 +22,8 @@ class Paths(CommandTest):
         given = shutil.copy(DIGITS / "pictures.npz", home / f"{ODD_NAME}.npz")
         self.pdcc("build", DIGITS / "model", "-o", "clean")
         self.call("./clean", "--input", given, "--output", "clean.npz")
-        self.pdcc("build", model, "-o", f"{model}.run", TMPDIR=home)
+        # With the default linker, since LLD takes a % in its output's path for a placeholder.
+        self.pdcc("build", model, "-o", f"{model}.run", TMPDIR=home, LDFLAGS="")
         self.call(f"{model}.run", "--input", given, "--output", f"{model}.out")
         self.pdcc("verify", model, "--input", given, "--expect", "clean.npz", TMPDIR=home)
         clean = (self.scratch / "clean.npz").read_bytes()

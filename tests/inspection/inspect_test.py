@@ -42,6 +42,13 @@ class Costs(CommandTest):
         self.assertEqual(self.facts(*fixed)["memory"]["activations"], int(reserved))
         self.assertEqual(self.facts(DIGITS / "model")["memory"]["activations"], int(reserved))
 
+    def test_a_fused_step_counts_for_its_convolution(self):
+        figures = "0.1 100.0% 1.0 64 1.0 1  "
+        label = "batch_norm_1.tmp_3 = conv2d + elementwise_add + batch_norm + relu"
+        (self.scratch / "profile").write_text(f"{figures}{label}\n{figures}total\n")
+        text = self.pdcc("inspect", DIGITS / "model", "--profile", "profile")
+        self.assertRegex(text, r"100.0% +conv2d\n.*100.0% +conv2d_1\n")
+
     def test_an_unsupported_op_costs_nothing(self):
         program = Program()
         y = program.op("mystery", "y", [-1, 6], X=program.feed("x", [3, 4]))

@@ -8,3 +8,6 @@ endif()
 # The whole of samples/ocr needs weights, so tests/system/ocr_test.py has that.
 include(${PROJECT_SOURCE_DIR}/samples/ocr/processing.cmake)
 pdcc_unit_test(samples_ocr_processing_test SOURCES ocr_processing_test.c LIBRARIES ocr_processing)
+if(PDCC_SANITIZE) # stb's JPEG writer, which makes this test's photos, shifts into the sign bit
+  set_source_files_properties(ocr_processing_test.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=shift)
+endif()
