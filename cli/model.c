@@ -12,6 +12,7 @@
 #include "ir/ops.h"
 #include "ir/text.h"
 #include "ir/verify.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 /* The comments before the version line must fit in this, so that no large program is read twice. */
@@ -99,6 +100,19 @@ bool model_needs_pass(const Options *options, const Pass *pass) {
            (pass->level == LEVEL_BLAS ? options->uses_blas : pass->level <= options->level);
 }
 
+static uint64_t lineage(const Module *module, const Options *options) {
+    Context *scratch = context_borrow(module->context);
+    Digest digest = {0};
+    digest_add_string(&digest, module_print_graph(scratch, module));
+    context_give_back(scratch);
+    const int64_t choices[] = {module->target, options->level, options->uses_blas};
+    digest_add(&digest, choices, sizeof choices);
+    EACH(i, options->skipped_passes) {
+        digest_add_string(&digest, options->skipped_passes.items[i]);
+    }
+    return digest.high ^ digest.low;
+}
+
 void model_run_passes(Module *module, const Options *options) {
     Context *context = module->context;
     const char *place = context_set_place(context, options->model);
@@ -106,6 +120,7 @@ void model_run_passes(Module *module, const Options *options) {
     if (module->target == TARGET_BAREMETAL) {
         firmware_check_inputs(module);
     }
+    module->lineage = lineage(module, options);
     for (int i = 0; i < pipeline_length; i++) {
         if (model_needs_pass(options, &pipeline[i])) {
             progress_show("pass %d of %d: %s", i + 1, pipeline_length, pipeline[i].name);

@@ -10,13 +10,18 @@
 
 uint64_t blob_fingerprint(const Steps *steps) {
     Digest digest = {0};
-    digest_add_string(&digest, steps->source);
-    if (steps->device_source) {
-        digest_add_string(&digest, steps->device_source);
-    }
+    digest_add(&digest, &steps->lineage, sizeof steps->lineage);
+    bool is_quantised = false;
     EACH(i, steps->tensors) {
-        const int64_t place[] = {steps->tensors.items[i].offset, steps->tensors.items[i].bytes};
+        const StoredTensor *tensor = &steps->tensors.items[i];
+        const int64_t place[] = {tensor->offset, tensor->bytes};
         digest_add(&digest, place, sizeof place);
+        digest_add_string(&digest, tensor->value->name ? tensor->value->name : "");
+        digest_add_string(&digest, value_type_string(tensor->value));
+        is_quantised |= tensor->value->element == ELEMENT_I8;
+    }
+    if (is_quantised) {
+        digest_add_string(&digest, steps->source); /* it holds the scales that go with the levels */
     }
     return digest.high ^ digest.low;
 }

@@ -5,7 +5,8 @@
 #include "codegen/c/steps.h"
 #include "support/file.h"
 
-/* It depends on the steps and the blob's layout, but on no weight, name or target. */
+/* It depends on the imported graph and the blob's layout, but not on the text of the steps, so
+ * that a release which writes better code for the same layout opens an earlier one's blobs. */
 uint64_t blob_fingerprint(const Steps *steps);
 
 Bytes blob_create(Context *context, const Steps *steps);

@@ -125,6 +125,7 @@ struct Module {
     Ports outputs;
     Block *body;
     VECTOR(UserKernel) user_kernels;
+    uint64_t lineage; /* a hash of the graph before any pass, and of the choice of passes */
 
     Block *block;           /* where new ops go */
     const char *origin;     /* what new ops are said to come from */
@@ -179,7 +180,6 @@ void op_set_integers(Op *op, const char *name, int count, const int64_t *integer
 void op_set_dim(Op *op, const char *name, const Dim *dim);
 void op_set_dims(Op *op, const char *name, int count, const Dim *const *dims);
 void op_set_real(Op *op, const char *name, double real);
-void op_set_reals(Op *op, const char *name, int count, const double *reals);
 void op_set_string(Op *op, const char *name, const char *string);
 
 /* Checks the counts of operands, results and blocks, and applies the shape rule. */

@@ -96,12 +96,6 @@ void op_set_integers(Op *op, const char *name, int count, const int64_t *integer
     op_set_dims(op, name, count, dims.items);
 }
 
-void op_set_reals(Op *op, const char *name, int count, const double *reals) {
-    Attribute *attribute = set_attribute(op, name, ATTRIBUTE_REALS);
-    attribute->is_list = true;
-    attribute->reals = (Reals){COPY_ARRAY(op->module->context, double, reals, count), count, count};
-}
-
 void op_set_real(Op *op, const char *name, double real) {
     Attribute *attribute = set_attribute(op, name, ATTRIBUTE_REALS);
     PUSH(op->module->context, &attribute->reals, real);

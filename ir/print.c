@@ -29,6 +29,7 @@ typedef struct Printer {
     Context *context;
     Text text;
     bool is_whole;
+    bool hides_weights;
     int depth;
     Map names;       /* of values, by address */
     Map name_counts; /* how many values have each name */
@@ -395,7 +396,8 @@ static void print_nest(Printer *printer, const Nest *nest) {
 static void print_elements(Printer *printer, const Op *op) {
     const Value *value = op_result(op);
     const int64_t count = value_count(value)->constant;
-    if (!op->data || (count > MAX_PRINTED_ELEMENTS && !printer->is_whole)) {
+    const bool is_hidden = printer->hides_weights && value_is_weight(value) && !value->known;
+    if (!op->data || is_hidden || (count > MAX_PRINTED_ELEMENTS && !printer->is_whole)) {
         put(printer, " ...");
         return;
     }
@@ -579,6 +581,12 @@ const char *module_print(const Module *module) {
 const char *module_print_whole(const Module *module) {
     Printer printer = printer_create(module->context);
     printer.is_whole = true;
+    return print_module(&printer, module);
+}
+
+const char *module_print_graph(Context *context, const Module *module) {
+    Printer printer = printer_create(context);
+    printer.hides_weights = true;
     return print_module(&printer, module);
 }
 

@@ -7,6 +7,8 @@
 const char *module_print(const Module *module);
 /* The same with the elements of large constants too, so that the text can be compiled. */
 const char *module_print_whole(const Module *module);
+/* The same without the elements of weights, so that retraining leaves the text as it is. */
+const char *module_print_graph(Context *context, const Module *module);
 
 /* The text with its parts. Here a value that has no name is called after the next that has one,
  * so that a change in one place renumbers nothing elsewhere. */

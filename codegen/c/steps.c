@@ -278,19 +278,19 @@ const char *writer_assemble(const Writer *writer, const char *includes, const ch
 Writer *writer_create(Module *module) {
     Context *context = module->context;
     Writer *writer = NEW(context, Writer);
-    *writer =
-        (Writer){.module = module,
-                 .context = context,
-                 .steps = {.lod_is_optional = find_optional_lods(module)},
-                 .listing = {.context = context, .depth = 1},
-                 .functions = {{.context = context}, {.context = context}, &writer->identifiers},
-                 .weight_fields = {.context = context},
-                 .state_fields = {.context = context},
-                 .identifiers = {.context = context},
-                 .codes = {.context = context},
-                 .segments = {.context = context},
-                 .tenants = {.context = context},
-                 .view_names = {.context = context}};
+    *writer = (Writer){
+        .module = module,
+        .context = context,
+        .steps = {.lineage = module->lineage, .lod_is_optional = find_optional_lods(module)},
+        .listing = {.context = context, .depth = 1},
+        .functions = {{.context = context}, {.context = context}, &writer->identifiers},
+        .weight_fields = {.context = context},
+        .state_fields = {.context = context},
+        .identifiers = {.context = context},
+        .codes = {.context = context},
+        .segments = {.context = context},
+        .tenants = {.context = context},
+        .view_names = {.context = context}};
     module_count_uses(module);
     writer->steps.trains = writer->watches = module_commit_position(module) >= 0;
     return writer;

@@ -24,12 +24,13 @@ typedef struct StoredVariable {
 typedef struct Steps {
     /* A file that defines PDRT_ISA_NAME(pdrt_execute), a pdrt_execute_function. It is written as
      * those under kernels/ are, with pdrt_ prefixes and includes from the project's root. It holds
-     * no parameter's value, so its hash serves as the graph's fingerprint. */
+     * no parameter's value. */
     const char *source;
     /* For a device, the kernels that the steps launch, and the header that they include as
      * DEVICE_LOOPS_HEADER. Otherwise NULL. */
     const char *device_source;
     const char *device_header;
+    uint64_t lineage;       /* the module's */
     Strings labels;         /* one per step */
     VECTOR(const Op *) ops; /* the same */
     Dims chunk_bytes;       /* one per chunk: its size, or NULL */

@@ -1,0 +1,1 @@
+pdcc_script_test(compatibility compatibility_test.py)
