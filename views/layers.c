@@ -25,8 +25,8 @@ typedef struct Tree {
 
 static const char *scope_from_name(Context *context, const char *variable) {
     const int layer = (int)strcspn(variable, ".");
-    int kind = (int)strcspn(variable, ".0123456789");
-    while (kind > 0 && variable[kind - 1] == '_') {
+    int kind = layer;
+    while (kind > 0 && strchr("_0123456789", variable[kind - 1])) {
         kind--;
     }
     return variable[0] == '%' ? ""

@@ -26,7 +26,8 @@ class Int8(CommandTest):
         rows = list(self.report(*CALIBRATED).values())
         self.assertEqual([row[0] for row in rows], ["conv", "conv", "dense", "output"])
         self.assertRegex(rows[0][1], r"^0 to \d")
-        self.assertTrue(all(0 < row[2] < 3 for row in rows), rows)
+        self.assertTrue(all(0 < row[2] < 3 for row in rows[:-1]), rows)
+        self.assertLess(rows[-1][2], 0.1)  # the probabilities, which are all but 1
 
     def test_a_layer_can_stay_in_floats(self):
         first, *others = self.report(*CALIBRATED)

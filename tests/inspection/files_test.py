@@ -22,10 +22,10 @@ class Paths(CommandTest):
         given = shutil.copy(DIGITS / "pictures.npz", home / f"{ODD_NAME}.npz")
         self.pdcc("build", DIGITS / "model", "-o", "clean")
         self.call("./clean", "--input", given, "--output", "clean.npz")
-        # With the default linker, since LLD takes a % in its output's path for a placeholder.
-        self.pdcc("build", model, "-o", f"{model}.run", TMPDIR=home, LDFLAGS="")
+        odd = {"TMPDIR": home, "LDFLAGS": ""}  # LLD takes a % in a path for a placeholder
+        self.pdcc("build", model, "-o", f"{model}.run", **odd)
         self.call(f"{model}.run", "--input", given, "--output", f"{model}.out")
-        self.pdcc("verify", model, "--input", given, "--expect", "clean.npz", TMPDIR=home)
+        self.pdcc("verify", model, "--input", given, "--expect", "clean.npz", **odd)
         clean = (self.scratch / "clean.npz").read_bytes()
         self.assertEqual((home / f"{ODD_NAME}.out").read_bytes(), clean)
 
