@@ -161,10 +161,11 @@ Values role_sources(const Op *op) {
 
 Op *layer_before(const Value *value) {
     for (Role role = op_role(value->op); role != ROLE_LAYER; role = op_role(value->op)) {
-        if (!role_continues_layer(role) || role_sources(value->op).count != 1) {
+        const Values sources = role_continues_layer(role) ? role_sources(value->op) : (Values){0};
+        if (sources.count != 1) {
             return NULL;
         }
-        value = role_sources(value->op).items[0];
+        value = sources.items[0];
     }
     return value->op;
 }

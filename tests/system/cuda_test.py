@@ -19,7 +19,8 @@ FIXTURES = """
     beam_search-1.8 branches-3.2 causal_attention-2.6 classifier-3.2 drawing-2.6 gathering-2.6
     gru-1.8 lstm-1.8 quantizing-2.6 reductions-2.6 rnn-2.6 sequence_pooling-1.8
     stepping_gradients-1.8 suppression-2.6 tagger_gradients-1.8 tensor_arrays-2.6 user_ops-2.6
-    wide_layers-2.6 windows-2.6 roi_pooling-2.6 unusual_layers-2.6 masked_tokens-3.2 sparse_optimizers-2.6 staged_state-1.8
+    wide_layers-2.6 windows-2.6 roi_pooling-2.6 unusual_layers-2.6 masked_tokens-3.2
+    sparse_optimizers-2.6 staged_state-1.8
 """.split()
 
 # y = x + 1, by way of a product and of ids that only the device has.
