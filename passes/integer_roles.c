@@ -191,7 +191,8 @@ static const Expr *copied_level(const Expr *real, const Copy *copy) {
 
 Value *copy_levels(const Op *op, Values levels, Value *zero) {
     const Values sources = role_sources(op);
-    Copy copy = {{.context = op->module->context}, expr_load(zero, (Index){0})};
+    const Expr *zero_level = expr_load(zero, (Index){0});
+    Copy copy = {{.context = op->module->context}, zero_level};
     EACH(k, sources) {
         map_put_pointer(&copy.levels, sources.items[k], levels.items[k]);
     }
