@@ -12,8 +12,8 @@ PDRT_INLINE pdrt_vector pdrt_vector_clamp(pdrt_vector x, float low, float high) 
     return pdrt_vector_lower(pdrt_vector_raise(x, pdrt_vector_splat(low)), pdrt_vector_splat(high));
 }
 
-/* Returns q such that exp(x) = (1 + q) scale, for x from -87 to 88. */
-PDRT_INLINE pdrt_vector pdrt_vector_exp_reduced(pdrt_vector x, pdrt_vector *scale) {
+/* Within 2 ulp, for x from -87 to 88 only. It is (1 + q) scale, with a polynomial q. */
+PDRT_INLINE pdrt_vector pdrt_vector_exp_bounded(pdrt_vector x) {
     const pdrt_vector rounder = pdrt_vector_splat(PDRT_ROUNDER);
     const pdrt_vector shifted = pdrt_vector_scale_add(x, PDRT_LOG2_E, rounder);
     const pdrt_vector n = pdrt_vector_subtract(shifted, rounder);
@@ -23,31 +23,9 @@ PDRT_INLINE pdrt_vector pdrt_vector_exp_reduced(pdrt_vector x, pdrt_vector *scal
     p = pdrt_vector_fma(p, r, pdrt_vector_splat(PDRT_EXP_C4));
     p = pdrt_vector_fma(p, r, pdrt_vector_splat(PDRT_EXP_C3));
     p = pdrt_vector_fma(p, r, pdrt_vector_splat(PDRT_EXP_C2));
-    *scale = pdrt_vector_power_of_two(shifted);
-    return pdrt_vector_fma(p, pdrt_vector_multiply(r, r), r);
-}
-
-/* Within 2 ulp, for x from -87 to 88 only. */
-PDRT_INLINE pdrt_vector pdrt_vector_exp_bounded(pdrt_vector x) {
-    pdrt_vector scale;
-    const pdrt_vector q = pdrt_vector_exp_reduced(x, &scale);
+    const pdrt_vector scale = pdrt_vector_power_of_two(shifted);
+    const pdrt_vector q = pdrt_vector_fma(p, pdrt_vector_multiply(r, r), r);
     return pdrt_vector_fma(q, scale, scale);
-}
-
-/* Within 4 ulp from -87 up. Below that it stays at 1.6e-38. */
-PDRT_INLINE pdrt_vector pdrt_vector_sigmoid(pdrt_vector x) {
-    const pdrt_vector e = pdrt_vector_exp_bounded(pdrt_vector_clamp(x, -87.0f, 20.0f));
-    return pdrt_vector_divide(e, pdrt_vector_add(e, pdrt_vector_splat(1.0f)));
-}
-
-/* Within 4 ulp. */
-PDRT_INLINE pdrt_vector pdrt_vector_tanh(pdrt_vector x) {
-    pdrt_vector scale;
-    const pdrt_vector twice = pdrt_vector_clamp(pdrt_vector_add(x, x), -20.0f, 20.0f);
-    const pdrt_vector q = pdrt_vector_exp_reduced(twice, &scale);
-    const pdrt_vector e =
-        pdrt_vector_fma(q, scale, pdrt_vector_subtract(scale, pdrt_vector_splat(1.0f)));
-    return pdrt_vector_divide(e, pdrt_vector_add(e, pdrt_vector_splat(2.0f)));
 }
 
 PDRT_ISA_END

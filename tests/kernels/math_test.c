@@ -26,8 +26,6 @@ DEFINE_SCALAR(tanh)
 DEFINE_SCALAR(sigmoid)
 DEFINE_SCALAR(erf)
 DEFINE_VECTOR(exp_bounded)
-DEFINE_VECTOR(sigmoid)
-DEFINE_VECTOR(tanh)
 
 PDRT_ISA_END
 
@@ -76,8 +74,6 @@ static void scalar_functions_keep_their_bounds(void **state) {
 static void vector_functions_keep_their_bounds(void **state) {
     (void)state;
     expect_within(vector_exp_bounded, exp, 2, -87, 88);
-    expect_within(vector_sigmoid, sigmoid, 4, -87, INFINITY);
-    expect_within(vector_tanh, tanh, 4, -INFINITY, INFINITY);
 }
 
 static void saturation_is_exact(void **state) {
