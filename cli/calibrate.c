@@ -97,8 +97,17 @@ void calibrate_ranges(Module *module, const Samples *samples, Pairs pairs) {
     }
     samples_run(samples, module, INT64_MAX, add_to_channels, &pairs);
     stop_measuring(module, original);
+    const Pair *idle = NULL;
     EACH(k, pairs) {
-        pair_balance(&pairs.items[k]);
+        Pair *pair = &pairs.items[k];
+        pair_balance(pair);
+        idle = !idle && pair->least == pair->most ? pair : idle;
+    }
+    if (idle) {
+        fprintf(stderr,
+                "pdcc: warning: the samples give '%s' no value but 0, so its range is unknown; "
+                "calibrate on inputs like the real ones\n",
+                tensor_name(idle->value));
     }
 }
 
@@ -197,7 +206,7 @@ static void print_rows(Context *context, Rows rows) {
         const Row *row = &rows.items[k];
         const char *range =
             row->pair ? string_printf(context, "%.4g to %.4g", row->pair->least, row->pair->most)
-                      : "float";
+                      : "(it gives floats)";
         fprintf(stderr, "%-36s %-8s %-24s ", row->name, row->kind, range);
         const double error = sqrt(row->noise / row->signal);
         if (isfinite(error)) {

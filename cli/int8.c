@@ -68,12 +68,13 @@ static Pairs choose_pairs(Module *module, const Options *options) {
     return pairs;
 }
 
-static void warn_of_floats(Ports ports, const char *kind) {
+static void warn_of_floats(Ports ports, const char *kind, const Options *options) {
+    const char *reason =
+        options->calibration ? "no one scale would suit it" : "--calibrate may give it a scale";
     EACH(k, ports) {
         if (ports.items[k].value->element == ELEMENT_F32) {
-            fprintf(stderr,
-                    "pdcc: warning: the %s '%s' stays float32; --calibrate would give it a scale\n",
-                    kind, ports.items[k].name);
+            fprintf(stderr, "pdcc: warning: the %s '%s' stays float32; %s\n", kind,
+                    ports.items[k].name, reason);
         }
     }
 }
@@ -108,8 +109,8 @@ static void prepare(Module *module, const Options *options) {
         pass_run(integers, module);
         expose_levels(module);
         remove_dead_code(module);
-        warn_of_floats(module->inputs, "input");
-        warn_of_floats(module->outputs, "output");
+        warn_of_floats(module->inputs, "input", options);
+        warn_of_floats(module->outputs, "output", options);
     }
 }
 

@@ -26,14 +26,17 @@ static pdrt_tensor find_array(const Module *module, const char *path, Arrays arr
     if (!array) {
         module_fail(module, "'%s' has no samples for the input '%s'", path, port->name);
     }
-    const pdrt_tensor *tensor = array->tensor;
+    pdrt_tensor *tensor = COPY_ARRAY(module->context, pdrt_tensor, array->tensor, 1);
+    if (tensor->rank == 0) { /* one sample of a scalar */
+        tensor->shape[tensor->rank++] = 1;
+    }
     const Shape shape = port->value->shape;
     const int added = is_stack_of_inputs(tensor, port);
     bool fits = array->element == port->value->element && tensor->rank == shape.rank + added;
     for (int axis = 1; fits && axis < tensor->rank; axis++) {
         fits = allows(shape.dims[axis - added], tensor->shape[axis]);
     }
-    if (!fits || tensor->rank == 0) {
+    if (!fits) {
         module_fail(module, "'%s' gives '%s' as %s; expected samples of %s%s, stacked along axis 0",
                     path, port->name, array->type, element_long_name(port->value->element),
                     shape_string((Module *)module, shape));

@@ -118,13 +118,55 @@ static void add_pair(Pairs *pairs, Map *marks, Value *value) {
     PUSH(marks->context, pairs, pair);
 }
 
-static void want_ports(Map *marks, Ports ports) {
-    EACH(k, ports) {
-        const Value *value = ports.items[k].value;
-        if (value->element == ELEMENT_F32) {
-            want(marks, value, true);
-            mark_of(marks, value)->is_port = true;
-            mark_of(marks, value)->is_integer |= !value->op;
+static void want_port(Map *marks, const Value *value) {
+    if (value->element == ELEMENT_F32) {
+        want(marks, value, true);
+        mark_of(marks, value)->is_port = true;
+        mark_of(marks, value)->is_integer |= !value->op;
+    }
+}
+
+typedef struct Bindings {
+    Map symbols; /* that ops define */
+    bool is_found;
+} Bindings;
+
+static void note_bound_symbol(const Atom *symbol, void *state) {
+    Bindings *bindings = state;
+    bindings->is_found |= map_get_pointer(&bindings->symbols, symbol->dim) != NULL;
+}
+
+/* Some ports hold quantities that no one grid would suit, and stay in floats: an input that no
+ * layer depends on, such as an image's size, and an output of as many rows as the data decide,
+ * such as a detector's classes, scores and boxes. */
+static void want_ports(Map *marks, const Module *module) {
+    const Ops ops = module->body->ops;
+    Map feeds_layer = {.context = module->context};
+    Bindings bindings = {.symbols = {.context = module->context}};
+    for (int k = ops.count - 1; k >= 0; k--) {
+        const Op *op = ops.items[k];
+        bool is_needed = op_role(op) == ROLE_LAYER;
+        EACH(r, op->results) {
+            is_needed |= map_get_pointer(&feeds_layer, op->results.items[r]) != NULL;
+        }
+        for (int i = 0; is_needed && i < op->operands.count; i++) {
+            map_put_pointer(&feeds_layer, op->operands.items[i], op);
+        }
+        EACH(i, op->symbols) {
+            map_put_pointer(&bindings.symbols, op->symbols.items[i], op);
+        }
+    }
+    EACH(k, module->inputs) {
+        if (map_get_pointer(&feeds_layer, module->inputs.items[k].value)) {
+            want_port(marks, module->inputs.items[k].value);
+        }
+    }
+    EACH(k, module->outputs) {
+        const Value *value = module->outputs.items[k].value;
+        bindings.is_found = false;
+        dim_visit_symbols(value_count(value), note_bound_symbol, &bindings);
+        if (!bindings.is_found) {
+            want_port(marks, value);
         }
     }
 }
@@ -134,8 +176,7 @@ Pairs pairs_choose(Module *module, bool at_ports) {
     const Ops ops = module->body->ops;
     module_count_uses(module);
     if (at_ports) {
-        want_ports(&marks, module->inputs);
-        want_ports(&marks, module->outputs);
+        want_ports(&marks, module);
     }
     EACH(k, ops) {
         if (can_be_integer(&marks, ops.items[k])) {

@@ -11,6 +11,20 @@ PICTURES = DIGITS / "pictures.npz"
 CALIBRATED = [DIGITS / "model", "--int8", "--calibrate", PICTURES]
 ROW = re.compile(r"^(\S+) +(\w+) +(.+?) +([\d.]+)% +[\d.]+ dB$", re.MULTILINE)
 
+FOUND_ROWS = """pdcc-ir 1
+symbol n in [0, 2]
+input "x" %x : f32[2,2]
+input "size" %size : f32[]
+input "count" %count : i64[]
+%w = constant [1, 2, 3, 4] weight=1 : f32[2,2]
+%y = matmul %x, %w : f32[2,2]
+bind %count index=0 defines n
+%found = loop : f32[n,2]
+  for [n,2] self[i0, i1] = %y[i0, i1] * %size[]
+output "y" %y
+output "found" %found
+"""
+
 
 class Int8(CommandTest):
     def report(self, *words):
@@ -63,6 +77,21 @@ class Int8(CommandTest):
         self.assertRegex(header, r"#define NET_INPUT_IMAGE_ZERO_POINT \(-128\)")
         scale = re.findall(r"#define NET_INPUT_IMAGE_SCALE (\S+)f", header)[0]
         self.assertAlmostEqual(255 * float(scale), max(read_npz(PICTURES)["image"].values), 5)
+
+    def test_ports_of_mixed_quantities_stay_in_floats(self):
+        (self.scratch / "found.pdir").write_text(FOUND_ROWS)
+        x = Tensor(FLOAT32, (2, 2), [1, -2, 3, 4])
+        size, count = Tensor(FLOAT32, (), [640]), Tensor(INT64, (), [1])
+        write_npz(self.scratch / "samples.npz", {"x": x, "size": size, "count": count})
+        flags = ["found.pdir", "--int8", "--int8-io", "--calibrate", "samples.npz"]
+        text = self.call("sh", "-c", '"$@" 2>&1', "sh", PDCC, "ir", *flags)
+        floats = re.findall(r"the \w+ '(\w+)' stays float32", text)
+        self.assertEqual(floats, ["size", "found"])
+
+    def test_blank_samples_are_warned_of(self):
+        write_npz(self.scratch / "blank.npz", {"image": Tensor(FLOAT32, (1, 1, 8, 8), [0] * 64)})
+        words = ["ir", *CALIBRATED[:-1], "blank.npz"]
+        self.assertIn("no value but 0", self.call("sh", "-c", '"$@" 2>&1', "sh", PDCC, *words))
 
     def test_refusals(self):
         model = ["emit", DIGITS / "model", "-o", "net"]
