@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { LANES = 256 };
+/* Points beyond one for each element of the result, as a scatter may have. */
+enum { MOST_SURPLUS_POINTS = 1 << 20 };
 #define MOST_REDUCED_ITEMS (INT64_C(1) << 28)
 
 /* An expression or an atom, with its value at each lane. */
@@ -255,10 +257,18 @@ static void run_nest(Evaluator *evaluator, const Nest *nest) {
 void *loop_evaluate(const Op *loop) {
     Context *context = loop->module->context;
     const Value *result = op_result(loop);
+    int64_t surplus = 0;
     EACH(k, loop->nests) {
-        if (!shape_is_fixed(loop->nests.items[k].extents)) {
+        const Shape extents = loop->nests.items[k].extents;
+        if (!shape_is_fixed(extents)) {
             return NULL;
         }
+        const int64_t points = shape_count(loop->module, extents)->constant;
+        const int64_t more = pdrt_max(points - value_count(result)->constant, 0);
+        if (more > MOST_SURPLUS_POINTS - surplus) {
+            return NULL;
+        }
+        surplus += more;
     }
     Evaluator evaluator = {.module = loop->module,
                            .result = result,
@@ -270,6 +280,6 @@ void *loop_evaluate(const Op *loop) {
         run_nest(&evaluator, &loop->nests.items[k]);
     }
     map_give_back(&evaluator.nodes);
-    loop->module->fold_effort += value_bytes(result)->constant + evaluator.reduced;
+    loop->module->fold_effort += value_bytes(result)->constant + evaluator.reduced + surplus;
     return evaluator.budget >= 0 ? evaluator.data : NULL;
 }
