@@ -25,7 +25,9 @@ static const Op *find_layer(Value *history, const Op *user) {
         return NULL;
     }
     EACH(k, call->results) {
-        if (k > 0 && call->results.items[k]->uses > 0) {
+        const Value *result = call->results.items[k];
+        if ((k > 0 && result->uses > 0) || result->element != ELEMENT_F32 ||
+            result->shape.rank < 2) {
             return NULL;
         }
     }
@@ -41,7 +43,11 @@ static bool same_attribute(const Attribute *left, const Attribute *right) {
 
 static bool differ_in_direction_alone(const Op *first, const Op *second) {
     bool agree = first->operands.count == second->operands.count &&
+                 first->results.count == second->results.count &&
                  first->attributes.count == second->attributes.count;
+    for (int k = 0; agree && k < first->results.count; k++) {
+        agree = value_same_type(first->results.items[k], second->results.items[k]);
+    }
     for (int k = 0; agree && k < first->operands.count; k++) {
         agree = k < INPUT ? first->operands.items[k] == second->operands.items[k]
                           : value_same_type(first->operands.items[k], second->operands.items[k]);
