@@ -88,6 +88,18 @@ int pdrt_cuda_holds(const void *address) {
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
 }
 
+/* Work in the default stream would break a capture that another thread has begun in its own. */
+static cudaError_t upload_now(void *target, const void *source, size_t bytes) {
+    cudaStream_t stream = NULL;
+    cudaError_t result = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    if (result == cudaSuccess) {
+        result = cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, stream);
+        result = result == cudaSuccess ? cudaStreamSynchronize(stream) : result;
+        (void)cudaStreamDestroy(stream);
+    }
+    return result;
+}
+
 /* Makes a block that holds a copy of the host's `contents`. */
 static pdrt_status create_block(const pdrt_device_model *model, pdrt_cuda_block *block,
                                 const void *contents, int64_t bytes, pdrt_error *error) {
@@ -102,10 +114,7 @@ static pdrt_status create_block(const pdrt_device_model *model, pdrt_cuda_block 
         return status;
     }
     *block = (pdrt_cuda_block){memory, bytes};
-    PDRT_TRY(
-        check(model, cudaMemcpy(memory, contents, (size_t)bytes, cudaMemcpyHostToDevice), error));
-    /* The copy may return before the data has landed, and our streams would not wait for it. */
-    return check(model, cudaStreamSynchronize(NULL), error);
+    return check(model, upload_now(memory, contents, (size_t)bytes), error);
 }
 
 /* The processes that mpirun starts on one machine take its GPUs in turn, unless they have chosen.

@@ -23,6 +23,7 @@ typedef struct nccl_link {
     int (*get_id)(nccl_id *id);
     int (*connect)(void **communicator, int count, nccl_id id, int rank);
     int (*abort)(void *communicator);
+    int (*get_late_error)(void *communicator, int *result);
     int (*group_start)(void);
     int (*group_end)(void);
     int (*send)(const void *data, size_t count, int type, int peer, void *communicator,
@@ -56,6 +57,7 @@ static pdrt_status load(nccl_link *link) {
     } functions[] = {{"ncclGetUniqueId", offsetof(nccl_link, get_id)},
                      {"ncclCommInitRank", offsetof(nccl_link, connect)},
                      {"ncclCommAbort", offsetof(nccl_link, abort)},
+                     {"ncclCommGetAsyncError", offsetof(nccl_link, get_late_error)},
                      {"ncclGroupStart", offsetof(nccl_link, group_start)},
                      {"ncclGroupEnd", offsetof(nccl_link, group_end)},
                      {"ncclSend", offsetof(nccl_link, send)},
@@ -75,7 +77,7 @@ static pdrt_status load(nccl_link *link) {
     return PDRT_OK;
 }
 
-/* The stream is idle by now, and an abort does not wait for ranks that may be gone. */
+/* An abort ends any transfer, and does not wait for ranks that may be gone. */
 static void disconnect(void *state) {
     nccl_link *link = state;
     if (link->communicator) {
@@ -125,6 +127,18 @@ static pdrt_status connect_ranks(pdrt_context *context) {
     return status;
 }
 
+/* A transfer over a broken link never ends, so a plain synchronisation could hang. */
+static pdrt_status await_transfers(const nccl_link *link, cudaStream_t stream) {
+    cudaError_t progress = cudaStreamQuery(stream);
+    for (; progress == cudaErrorNotReady; progress = cudaStreamQuery(stream)) {
+        int late = 0;
+        (void)cudaGetLastError(); /* not being ready is no error */
+        PDRT_TRY(check(link, link->get_late_error(link->communicator, &late)));
+        PDRT_TRY(check(link, late));
+    }
+    return pdrt_cuda_check(link->context, progress);
+}
+
 static int exchange(void *state, const pdrt_transfer *transfers) {
     const nccl_link *link = state;
     cudaStream_t stream = link->context->device->queue.stream;
@@ -144,7 +158,8 @@ static int exchange(void *state, const pdrt_transfer *transfers) {
         }
     }
     const int ending = link->group_end();
-    return check(link, result != 0 ? result : ending) != PDRT_OK;
+    return check(link, result != 0 ? result : ending) != PDRT_OK ||
+           await_transfers(link, stream) != PDRT_OK;
 }
 
 pdrt_status pdrt_cuda_collective(pdrt_context *context, pdrt_collective *collective) {

@@ -7,8 +7,8 @@
 
 #include "runtime/train/ranks.h"
 
-/* Gives a collective of the context's ranks whose transfers are between device pointers, and are
- * queued in its stream. One that fails records that in the current step. All ranks call this
+/* Gives a collective of the context's ranks whose transfers are between device pointers, and run
+ * in its stream. One that fails records that in the current step. All ranks call this
  * together, and the first time they meet through the context's own collective. */
 pdrt_status pdrt_cuda_collective(pdrt_context *context, pdrt_collective *collective);
 

@@ -89,6 +89,7 @@ class Training(StandInTest):
         for variable, message in [
             ("STAND_IN_GPUS", "each rank needs a GPU of its own"),
             ("STAND_IN_NCCL_FAILS", "NCCL error 2"),
+            ("STAND_IN_LINK_FAILS", "NCCL error 2"),
         ]:
             self.assertIn(message, self.call(*mpirun(2), *self.train, status=1, **{variable: 1}))
 

@@ -90,6 +90,11 @@ int ncclCommAbort(Communicator *communicator) {
     return SUCCESS;
 }
 
+int ncclCommGetAsyncError(Communicator *, int *result) {
+    *result = setting("STAND_IN_LINK_FAILS", 0) ? SYSTEM_ERROR : SUCCESS;
+    return SUCCESS;
+}
+
 int ncclGroupStart() {
     is_in_group = true;
     group.clear();

@@ -132,6 +132,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return call.fails() ? record(cudaErrorUnknown) : cudaSuccess;
 }
 
+/* The work is done at every second asking, or never if it waits on a broken link. */
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    static thread_local bool is_ready = true;
+    is_ready = !is_ready && !setting("STAND_IN_LINK_FAILS", 0);
+    return is_ready ? cudaStreamSynchronize(stream) : cudaErrorNotReady;
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
     const Call call;
     CUstream_st &own = stream_of(stream);
