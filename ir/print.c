@@ -29,7 +29,7 @@ typedef struct Printer {
     Context *context;
     Text text;
     bool is_whole;
-    bool hides_weights;
+    const Map *hidden; /* constants whose elements are left out, or NULL */
     int depth;
     Map names;       /* of values, by address */
     Map name_counts; /* how many values have each name */
@@ -396,7 +396,7 @@ static void print_nest(Printer *printer, const Nest *nest) {
 static void print_elements(Printer *printer, const Op *op) {
     const Value *value = op_result(op);
     const int64_t count = value_count(value)->constant;
-    const bool is_hidden = printer->hides_weights && value_is_weight(value) && !value->known;
+    const bool is_hidden = printer->hidden && map_get_pointer(printer->hidden, value);
     if (!op->data || is_hidden || (count > MAX_PRINTED_ELEMENTS && !printer->is_whole)) {
         put(printer, " ...");
         return;
@@ -584,9 +584,26 @@ const char *module_print_whole(const Module *module) {
     return print_module(&printer, module);
 }
 
+/* A small weight of integers may shape the graph, unless it only starts a variable. */
+static void find_free_weights(Map *weights, const Block *block) {
+    EACH(k, block->ops) {
+        const Op *op = block->ops.items[k];
+        if (op->definition == &op_variable) {
+            map_put_pointer(weights, op->operands.items[0], op);
+        } else if (op->data && value_is_weight(op_result(op)) && !op_result(op)->known) {
+            map_put_pointer(weights, op_result(op), op);
+        }
+        EACH(b, op->blocks) {
+            find_free_weights(weights, op->blocks.items[b]);
+        }
+    }
+}
+
 const char *module_print_graph(Context *context, const Module *module) {
+    Map weights = {.context = context};
+    find_free_weights(&weights, module->body);
     Printer printer = printer_create(context);
-    printer.hides_weights = true;
+    printer.hidden = &weights;
     return print_module(&printer, module);
 }
 

@@ -111,6 +111,12 @@ class Train(CommandTest):
         flags = [self.model, "--train", "--feed", "learning_rate_0"]
         self.assertRegex(self.pdcc("ir", *flags), r"store .*learning_rate_0")
 
+    def test_weights_with_advanced_counters_suit_the_same_build(self):
+        case = self.fixture("summed_clicks-1.8")
+        self.pdcc("build", case / "model", "--train", "-o", "trainer")
+        self.pdcc("pack", case / "model", "--train", "--params", case / "final", "-o", "later")
+        self.assertTrue(self.train("--batches", case / "batches", "--weights", "later"))
+
     def test_an_unknown_optimizer_is_not_left_out(self):
         model = self.fixture("dense_optimizers-3.2") / "model"
         program = model / "__model__.json"
