@@ -110,7 +110,7 @@ static uint64_t lineage(const Module *module, const Options *options) {
     EACH(i, options->skipped_passes) {
         digest_add_string(&digest, options->skipped_passes.items[i]);
     }
-    return digest.high ^ digest.low;
+    return digest_number(digest);
 }
 
 void model_run_passes(Module *module, const Options *options) {

@@ -23,7 +23,7 @@ uint64_t blob_fingerprint(const Steps *steps) {
     if (is_quantised) {
         digest_add_string(&digest, steps->source); /* it holds the scales that go with the levels */
     }
-    return digest.high ^ digest.low;
+    return digest_number(digest);
 }
 
 Bytes blob_create(Context *context, const Steps *steps) {

@@ -49,7 +49,7 @@ static void digest_op(Digest *digest, const SourceOp *op) {
         EACH(i, sides[side]) {
             Digest slot = {0};
             digest_strings(&slot, sides[side].items[i].name, sides[side].items[i].variables);
-            sum += slot.high ^ slot.low;
+            sum += digest_number(slot);
         }
     }
     EACH(i, op->attributes) {
@@ -59,7 +59,7 @@ static void digest_op(Digest *digest, const SourceOp *op) {
         EACH(k, attribute->reals) {
             digest_add(&part, &attribute->reals.items[k], sizeof(double));
         }
-        sum += string_equals(attribute->name, "op_callstack") ? 0 : part.high ^ part.low;
+        sum += string_equals(attribute->name, "op_callstack") ? 0 : digest_number(part);
     }
     digest_add_string(digest, op->saved_type);
     digest_add(digest, &sum, sizeof sum);

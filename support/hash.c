@@ -37,6 +37,10 @@ void digest_add_string(Digest *digest, const char *string) {
     digest_add(digest, string, strlen(string));
 }
 
+uint64_t digest_number(Digest digest) {
+    return digest.high ^ digest.low;
+}
+
 const char *digest_string(Context *context, Digest digest) {
     return string_printf(context, "%016" PRIx64 "%016" PRIx64, digest.high, digest.low);
 }

@@ -16,6 +16,8 @@ typedef struct Digest {
 /* Adds one item. Boundaries count: "ab" then "c" differs from "a" then "bc". */
 void digest_add(Digest *digest, const void *bytes, size_t size);
 void digest_add_string(Digest *digest, const char *string);
+/* Both halves in one, for a fingerprint. */
+uint64_t digest_number(Digest digest);
 /* 32 hexadecimal digits. */
 const char *digest_string(Context *context, Digest digest);
 

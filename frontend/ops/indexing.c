@@ -3,6 +3,7 @@
 #include "frontend/extents.h"
 #include "frontend/indices.h"
 #include "frontend/maths.h"
+#include "frontend/operands.h"
 
 static void import_lookup_table(Import *import) {
     Value *ids = input_ids(import, "Ids", import->variant);
@@ -120,21 +121,21 @@ static void import_tdm_child(Import *import) {
 static void import_hash(Import *import) {
     Module *module = import->module;
     Value *x = input_of_least_rank(import, "X", 2);
-    const int64_t seeds = attribute_integer(import, "num_hash", 1);
+    const int64_t seeds = attribute_at_least(import, "num_hash", 1, 1);
     const int64_t modulus = attribute_integer(import, "mod_by", 100000);
     if (x->element != ELEMENT_I32 && x->element != ELEMENT_I64) {
         import_fail(import, "X is %s, expected int32 or int64", value_type_string(x));
     }
-    if (seeds < 1 || seeds > MAX_EXTENT || modulus < 1) {
-        import_fail(import, "num_hash and mod_by must be positive");
+    if (modulus < 1) {
+        import_fail(import, "mod_by must be positive");
     }
     const Shape rows = shape_part(x->shape, 0, x->shape.rank - 1);
-    const Dim *id_bytes = dim_constant(module, (int64_t)element_size(x->element));
     Op *call = ir_call(module, "hash_rows");
     op_add_argument(call, x);
     op_add_result(call, ELEMENT_I64, shape_append(rows, dim_constant(module, seeds)));
     op_set_dim(call, "rows", shape_count(module, rows));
-    op_set_dim(call, "row_size", dim_multiply(x->shape.dims[rows.rank], id_bytes));
+    op_set_dim(call, "row_size",
+               dim_times(x->shape.dims[rows.rank], (int64_t)element_size(x->element)));
     op_set_integer(call, "seeds", seeds);
     op_set_integer(call, "modulus", modulus);
     output(import, "Out", ir_cast(ir_unsqueeze(op_finish(call), x->shape.rank), x->element));

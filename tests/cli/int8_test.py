@@ -27,9 +27,13 @@ output "found" %found
 
 
 class Int8(CommandTest):
+    def messages(self, *words):
+        """What `pdcc ir` says beside its dump."""
+        return self.call("sh", "-c", '"$@" 2>&1 >/dev/null', "sh", PDCC, "ir", *words)
+
     def report(self, *words):
         """The layer, the range and the error in percent, by tensor."""
-        printed = self.call("sh", "-c", '"$@" 2>&1 >/dev/null', "sh", PDCC, "ir", *words)
+        printed = self.messages(*words)
         return {row[0]: (row[1], row[2], float(row[3])) for row in ROW.findall(printed)}
 
     def test_a_calibrated_model_reads_the_digits(self):
@@ -84,14 +88,13 @@ class Int8(CommandTest):
         size, count = Tensor(FLOAT32, (), [640]), Tensor(INT64, (), [1])
         write_npz(self.scratch / "samples.npz", {"x": x, "size": size, "count": count})
         flags = ["found.pdir", "--int8", "--int8-io", "--calibrate", "samples.npz"]
-        text = self.call("sh", "-c", '"$@" 2>&1', "sh", PDCC, "ir", *flags)
+        text = self.messages(*flags)
         floats = re.findall(r"the \w+ '(\w+)' stays float32", text)
         self.assertEqual(floats, ["size", "found"])
 
     def test_blank_samples_are_warned_of(self):
         write_npz(self.scratch / "blank.npz", {"image": Tensor(FLOAT32, (1, 1, 8, 8), [0] * 64)})
-        words = ["ir", *CALIBRATED[:-1], "blank.npz"]
-        self.assertIn("no value but 0", self.call("sh", "-c", '"$@" 2>&1', "sh", PDCC, *words))
+        self.assertIn("no value but 0", self.messages(*CALIBRATED[:-1], "blank.npz"))
 
     def test_refusals(self):
         model = ["emit", DIGITS / "model", "-o", "net"]

@@ -9,7 +9,7 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from commands import STRICT
+from commands import STRICT, checked_against
 from projects import ProjectTest
 
 
@@ -24,7 +24,7 @@ class Release(ProjectTest):
 
     def verify(self, case: Path, model: Path, *flags: object) -> None:
         with self.subTest(model):
-            files = ["--input", case / "0.in.npz", "--expect", case / "0.out.npz"]
+            _, *files = checked_against(case)
             self.assertIn(": ok", self.pdcc("verify", model, *files, *flags))
 
     def test_weights(self):
